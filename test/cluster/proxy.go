@@ -1,0 +1,141 @@
+package cluster
+
+import (
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+
+	"quolist/test/proc"
+)
+
+// proxy stands at a member's advertised peer address for one run of its
+// process, so that a dial to a dead member is refused. It reads none of the
+// traffic: the kernel says which process a connection comes from.
+//
+// Across a cut a dial succeeds and then hears nothing, where on a real network
+// the dial itself would time out.
+type proxy struct {
+	target   *Member
+	listener net.Listener
+	packets  *net.UDPConn
+}
+
+func (m *Member) startProxy(run *proc.Process) {
+	t := m.cluster.t
+	t.Helper()
+	m.proxy.Load().close()
+	listener, err := net.Listen("tcp", m.PeerAddr)
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	packets, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.MustParseAddrPort(m.PeerAddr)))
+	if err != nil {
+		listener.Close()
+		t.Fatalf("%v", err)
+	}
+	p := &proxy{target: m, listener: listener, packets: packets}
+	m.proxy.Store(p)
+	go p.acceptConnections()
+	go p.forwardPackets()
+	go func() {
+		<-run.Exited()
+		p.close()
+	}()
+}
+
+// close stops listening. Open connections end when their processes close them.
+func (p *proxy) close() {
+	if p != nil {
+		p.listener.Close()
+		p.packets.Close()
+	}
+}
+
+func (p *proxy) acceptConnections() {
+	for {
+		conn, err := p.listener.Accept()
+		if err != nil {
+			return
+		}
+		go p.forwardConnection(conn)
+	}
+}
+
+func (p *proxy) forwardConnection(front net.Conn) {
+	defer front.Close()
+	source, ok := p.dialer(front)
+	if !ok {
+		return
+	}
+	network := &p.target.cluster.network
+	inward, outward := route{source, p.target}, route{p.target, source}
+	network.wait(inward)
+	back, err := net.Dial("tcp", p.target.peerListen)
+	if err != nil {
+		network.wait(outward)
+		return
+	}
+	var copies sync.WaitGroup
+	copies.Go(func() { network.copy(inward, back, front) })
+	copies.Go(func() { network.copy(outward, front, back) })
+	copies.Wait()
+}
+
+// dialer finds the member behind a connection. It fails if the dialer has hung
+// up already, or is a stranger to the cluster while something is cut.
+func (p *proxy) dialer(conn net.Conn) (*Member, bool) {
+	members := p.target.cluster.Members()
+	pids := make([]int, len(members))
+	for i, m := range members {
+		pids[i] = m.PID()
+	}
+	port := func(a net.Addr) int { return int(netip.MustParseAddrPort(a.String()).Port()) }
+	// The kernel's table is not read atomically, so one look can miss a row.
+	for range 3 {
+		pid, err := proc.Dialer(pids, port(conn.RemoteAddr()), port(conn.LocalAddr()))
+		if err == nil && pid != 0 {
+			return members[slices.Index(pids, pid)], true
+		}
+	}
+	return nil, !p.target.cluster.network.anyCut()
+}
+
+// copy carries one direction of a connection, and at last its end.
+func (n *network) copy(r route, to, from net.Conn) {
+	defer to.Close()
+	buf := make([]byte, 64<<10)
+	for {
+		size, err := from.Read(buf)
+		n.wait(r)
+		if err != nil {
+			return
+		}
+		if _, err := to.Write(buf[:size]); err != nil {
+			return
+		}
+	}
+}
+
+// forwardPackets carries datagrams. Members send them from their peer sockets,
+// and the receiver sees the sender's proxy as the source, so that an answer to
+// that address passes a proxy too.
+func (p *proxy) forwardPackets() {
+	c := p.target.cluster
+	target := netip.MustParseAddrPort(p.target.peerListen)
+	buf := make([]byte, 64<<10)
+	for {
+		size, from, err := p.packets.ReadFromUDPAddrPort(buf)
+		if err != nil {
+			return
+		}
+		for _, source := range c.Members() {
+			if source.peerListen != from.String() || c.network.healed(route{source, p.target}) != nil {
+				continue
+			}
+			if via := source.proxy.Load(); via != nil {
+				_, _ = via.packets.WriteToUDPAddrPort(buf[:size], target) // Datagrams may be lost.
+			}
+		}
+	}
+}
