@@ -1,0 +1,228 @@
+package collection
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+	"sync/atomic"
+)
+
+// A hash stays packed within these limits. They take in everything that Redis
+// keeps in insertion order (512 fields, 64 bytes a string), and also a job
+// with a few long values.
+const (
+	maxPackedFields = 512
+	maxPackedBytes  = maxPackedFields * 2 * (1 + 64)
+)
+
+const hashBytes = 48
+
+// The first byte of a hash's payload. The form is stored because it decides
+// the order of iteration and cannot be told from the contents.
+const (
+	formPacked byte = iota
+	formIndexed
+)
+
+// Hash maps fields to values. A small one is a single buffer in insertion
+// order; one that has outgrown that is an index from then on.
+type Hash struct {
+	packed []byte // field and value blobs in turn
+	large  *index // nil while packed
+	count  int32  // fields in packed
+	shared atomic.Bool
+}
+
+// Len returns the number of fields.
+func (h *Hash) Len() int {
+	if h.large != nil {
+		return h.large.pairs.len()
+	}
+	return int(h.count)
+}
+
+// Bytes estimates the memory held.
+func (h *Hash) Bytes() int64 {
+	if h.large != nil {
+		return hashBytes + h.large.bytes()
+	}
+	return int64(hashBytes + cap(h.packed))
+}
+
+// Encoding returns Redis's name for the nearest of its own forms.
+func (h *Hash) Encoding() string {
+	if h.large != nil {
+		return "hashtable"
+	}
+	return "listpack"
+}
+
+// Clone returns an independent copy.
+func (h *Hash) Clone() *Hash {
+	other := new(Hash)
+	h.shareWith(other)
+	return other
+}
+
+func (h *Hash) shareWith(other *Hash) {
+	if h.large != nil {
+		other.large = new(index)
+		h.large.shareWith(other.large)
+		return
+	}
+	h.shared.Store(true)
+	other.packed, other.count = h.packed, h.count
+	other.shared.Store(true)
+}
+
+// Get returns a field's value.
+func (h *Hash) Get(field []byte) (value []byte, ok bool) {
+	if h.large != nil {
+		p, ok := h.large.get(field)
+		return p.value(), ok
+	}
+	value, from, to := h.find(field)
+	return value, from < to
+}
+
+// Set stores a field's value and reports whether the field is new.
+func (h *Hash) Set(field, value []byte) (added bool) {
+	if h.large == nil {
+		_, from, to := h.find(field)
+		size := blobSize(field) + blobSize(value)
+		added = from == to
+		if len(h.packed)-(to-from)+size <= maxPackedBytes && (!added || h.count < maxPackedFields) {
+			h.resize(from, to, size)
+			appendBlob(appendBlob(h.packed[:from], field), value)
+			if added {
+				h.count++
+			}
+			return added
+		}
+		h.unpack()
+	}
+	_, _, replaced := h.large.set(field, value)
+	return !replaced
+}
+
+// Delete removes a field and reports whether it was there.
+func (h *Hash) Delete(field []byte) bool {
+	if h.large != nil {
+		_, found := h.large.delete(field)
+		return found
+	}
+	_, from, to := h.find(field)
+	if from == to {
+		return false
+	}
+	h.resize(from, to, 0)
+	h.count--
+	return true
+}
+
+// find returns a field's value and its pair's place in packed, which for a
+// missing field is the empty range at the end.
+func (h *Hash) find(field []byte) (value []byte, from, to int) {
+	for from < len(h.packed) {
+		name, value, rest, _ := cutPair(h.packed[from:])
+		to = len(h.packed) - len(rest)
+		if bytes.Equal(name, field) {
+			return value, from, to
+		}
+		from = to
+	}
+	return nil, from, from
+}
+
+// resize replaces packed[from:to] with size bytes for the caller to fill.
+func (h *Hash) resize(from, to, size int) {
+	old := h.packed
+	n := len(old) - (to - from) + size
+	if h.shared.Load() || n > cap(old) || n < len(old) && n < cap(old)/4 {
+		// No room is added beyond the allocator's rounding: most hashes are
+		// written once and then kept by the million.
+		h.packed = append(slices.Grow([]byte(nil), n), old[:from]...)
+		h.shared.Store(false)
+	}
+	h.packed = h.packed[:n]
+	copy(h.packed[from+size:], old[to:])
+}
+
+func (h *Hash) unpack() {
+	large := new(index)
+	for field, value := range h.All() {
+		large.set(field, value)
+	}
+	h.packed, h.count, h.large = nil, 0, large
+}
+
+// All yields the fields and their values.
+func (h *Hash) All() iter.Seq2[[]byte, []byte] {
+	return func(yield func(field, value []byte) bool) {
+		if h.large != nil {
+			h.large.pairs.ascend(pair{}, func(p pair) bool { return yield(p.name(), p.value()) })
+			return
+		}
+		packedPairs(h.packed)(yield)
+	}
+}
+
+// At returns the field that All yields at a position in [0, Len).
+func (h *Hash) At(position int) (field, value []byte) {
+	if h.large != nil {
+		p := h.large.pairs.at(position)
+		return p.name(), p.value()
+	}
+	rest := h.packed
+	for range position + 1 {
+		field, value, rest, _ = cutPair(rest)
+	}
+	return field, value
+}
+
+// Scan visits about count fields from cursor on, or all of a small hash, and
+// returns the next cursor. A scan starts and ends with cursor 0, and visits
+// every field that is present throughout.
+func (h *Hash) Scan(cursor uint64, count int, visit func(field, value []byte)) (next uint64) {
+	if h.large != nil {
+		return h.large.scan(cursor, count, func(p pair) { visit(p.name(), p.value()) })
+	}
+	for field, value := range h.All() {
+		visit(field, value)
+	}
+	return 0
+}
+
+// Dump appends one payload; see the package comment. A packed hash is always
+// a single payload.
+func (h *Hash) Dump(dst []byte, from, limit int) (payload []byte, next int) {
+	if h.large == nil {
+		return append(append(dst, formPacked), h.packed...), 0
+	}
+	pairs := h.large.pairs.walk(from, h.Len(), false)
+	return dumpItems(append(dst, formIndexed), pairs, from, limit, func(dst []byte, p pair) []byte {
+		return appendBlob(appendBlob(dst, p.name()), p.value())
+	})
+}
+
+// Load adds a payload from Dump.
+func (h *Hash) Load(payload []byte) error {
+	if len(payload) == 0 || payload[0] > formIndexed {
+		return ErrMalformed
+	}
+	form, rest := payload[0], payload[1:]
+	switch {
+	case form == formIndexed && h.large == nil:
+		h.unpack()
+	case form == formPacked && h.Len() == 0:
+		h.packed = slices.Grow([]byte(nil), min(len(rest), maxPackedBytes))
+	}
+	for len(rest) > 0 {
+		field, value, after, ok := cutPair(rest)
+		if !ok || !h.Set(field, value) {
+			return ErrMalformed
+		}
+		rest = after
+	}
+	return nil
+}
