@@ -1,0 +1,58 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+
+# More flags for "quolist dev" or the benchmark: make bench ARGS='-workloads push-50 -cpu'
+ARGS ?=
+# How long "make soak" goes on.
+MINUTES ?= 30
+
+# Packages with goroutines run under the race detector, which needs cgo.
+CONCURRENT := ./raft/... ./node/... ./router/...
+SEQUENTIAL := ./engine/... ./cmd/...
+# Packages that start servers run one at a time: their tests measure timeouts.
+PROCESSES := ./test/... ./bench/...
+
+.PHONY: build run test test-unit test-race test-processes lint bench soak clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/...
+
+run: build
+	bin/quolist dev $(ARGS)
+
+test:
+	@$(MAKE) --no-print-directory -j1 test-unit test-race test-processes
+	@redis-server --version 2>/dev/null | grep -q ' v=8\.' || printf '%s\n' '' \
+		'************************************************************************' \
+		'* TESTS WERE LEFT OUT: no Redis 8 redis-server is on PATH, so nothing  *' \
+		'* was compared with Redis. Install one, or use .ci/run, which does.    *' \
+		'************************************************************************'
+
+# Results are never taken from the cache, which cannot see the servers that tests run.
+test-unit:
+	go test -count=1 $(SEQUENTIAL)
+
+test-race:
+	CGO_ENABLED=1 go test -count=1 -race -tags faults $(CONCURRENT)
+
+test-processes:
+	go test -count=1 -p 1 $(PROCESSES)
+
+lint:
+	golangci-lint run
+	golangci-lint run --build-tags faults
+	go vet ./...
+	go vet -tags faults ./...
+
+bench:
+	go run ./bench $(ARGS)
+
+# Repeats the whole-process tests with new seeds. TEST_SEED=n replays one.
+soak:
+	@end=$$(($$(date +%s) + $(MINUTES) * 60)); \
+	while seed=$$(date +%s); [ $$seed -lt $$end ]; do \
+		echo "TEST_SEED=$$seed"; \
+		TEST_SEED=$$seed go test -count=1 -p 1 ./test/... || exit; \
+	done
+
+clean:
+	rm -rf bin test/failures
