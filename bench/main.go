@@ -1,0 +1,96 @@
+// Command bench measures quolist beside an equally durable Redis.
+//
+// Each row of its table compares two sides. They run in turn, on servers started
+// afresh, so that neither pays for the other's backlog, snapshots or log
+// rewrites, and they swap order each round, so that drift in the machine's speed
+// falls on both.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// settings are the flags.
+type settings struct {
+	duration time.Duration
+	rounds   int
+	dir      string
+	cpu      bool
+	alone    bool
+}
+
+func main() {
+	var s settings
+	patterns := flag.String("workloads", "*", "comma-separated names or glob patterns; see -list")
+	list := flag.Bool("list", false, "describe the workloads and exit")
+	seconds := flag.Float64("seconds", 3, "measured time of each run")
+	flag.IntVar(&s.rounds, "rounds", 5, "runs of each side")
+	flag.StringVar(&s.dir, "dir", "bin", "where the servers keep their data; it should be on a real disk")
+	flag.BoolVar(&s.cpu, "cpu", false, "also report each process's CPU time per operation (Linux)")
+	flag.BoolVar(&s.alone, "alone", false, "leave out the baselines")
+	flag.Parse()
+	s.duration = time.Duration(*seconds * float64(time.Second))
+
+	rows, err := choose(*patterns)
+	if err == nil && (s.duration <= 0 || s.rounds <= 0 || flag.NArg() > 0) {
+		err = errors.New("-seconds and -rounds must be positive, and there are no other arguments")
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(2)
+	}
+	if *list {
+		printList(os.Stdout, rows)
+		return
+	}
+	if err := run(rows, s); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func choose(patterns string) ([]row, error) {
+	var chosen []row
+	for pattern := range strings.SplitSeq(patterns, ",") {
+		matches := slices.DeleteFunc(table(), func(r row) bool {
+			match, _ := path.Match(pattern, r.name) // a malformed pattern matches nothing
+			return !match
+		})
+		if len(matches) == 0 {
+			return nil, fmt.Errorf("no workload matches %q; see -list", pattern)
+		}
+		chosen = append(chosen, matches...)
+	}
+	return chosen, nil
+}
+
+// run prints what it could measure, even if some rows failed.
+func run(rows []row, s settings) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	var outcomes []outcome
+	var failures []error
+	for _, r := range rows {
+		o, err := compare(ctx, r, s)
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", r.name, err))
+		} else {
+			outcomes = append(outcomes, o)
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	printOutcomes(os.Stdout, outcomes, s)
+	return errors.Join(failures...)
+}

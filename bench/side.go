@@ -1,0 +1,79 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"quolist/bench/load"
+	"quolist/test/client"
+	"quolist/test/cluster"
+	"quolist/test/proc"
+	"quolist/test/redisref"
+)
+
+// side is one of the two set-ups that a row compares.
+type side struct {
+	name  string
+	start func(proc.T) (load.Options, []process)
+}
+
+// process is a server whose CPU time can be reported.
+type process struct {
+	name string
+	pid  int
+}
+
+var (
+	quolistSide = side{"quolist", startQuolist}
+	redisSide   = side{"Redis", startRedis}
+	taggedSide  = side{"one hash tag", func(t proc.T) (load.Options, []process) {
+		options, processes := startQuolist(t)
+		options.Prefix = "{bench}"
+		return options, processes
+	}}
+)
+
+// startQuolist starts three nodes with default settings.
+func startQuolist(t proc.T) (options load.Options, processes []process) {
+	for _, node := range cluster.Start(t, cluster.Options{}).Nodes {
+		options.Addrs = append(options.Addrs, node.Addr)
+		processes = append(processes, process{node.Name, node.PID()})
+	}
+	return options, processes
+}
+
+// startRedis starts a primary and two replicas. With WAITAOF 1 1 0, a write is
+// on two disks of three when it is acknowledged, as it is in quolist.
+func startRedis(t proc.T) (load.Options, []process) {
+	durable := []string{
+		"--appendonly", "yes", "--appendfsync", "always",
+		// Replicas attach at once, and one that lags is not thrown off.
+		"--repl-diskless-sync-delay", "0", "--client-output-buffer-limit", "replica 0 0 0",
+	}
+	primary, p := redisref.Launch(t, durable...)
+	processes := []process{{"primary", p.PID()}}
+	host, port, _ := net.SplitHostPort(primary)
+	for i := range 2 {
+		addr, p := redisref.Launch(t, slices.Concat(durable, []string{"--replicaof", host, port})...)
+		processes = append(processes, process{"replica" + strconv.Itoa(i+1), p.PID()})
+		waitInfo(t, addr, "master_link_status:up", "aof_enabled:1", "aof_rewrite_in_progress:0")
+	}
+	// Only a write that both replicas have synced shows that they are streaming.
+	client.Connect(t, primary).Pipeline(client.Line("SET ready 1"), client.Line("DEL ready"), client.Line("WAITAOF 1 2 0"))
+	return load.Options{Addrs: []string{primary}, WaitAOF: true}, processes
+}
+
+func waitInfo(t proc.T, addr string, want ...string) {
+	proc.Eventually(t, "a Redis replica", func() error {
+		info, err := client.Info(addr, "default")
+		for _, line := range want {
+			if name, value, _ := strings.Cut(line, ":"); err == nil && info[name] != value {
+				err = fmt.Errorf("%s is %q", name, info[name])
+			}
+		}
+		return err
+	})
+}
