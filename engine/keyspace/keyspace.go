@@ -1,0 +1,264 @@
+// Package keyspace holds one shard's keys, their values and their expiry times.
+//
+// Invariant: what can be read from a Keyspace, Bytes apart, depends only on its
+// contents, never on how they came about. Keys are ordered by slot, then hash,
+// then name, so a position in that order means the same on every replica.
+//
+// Everything is copy-on-write. An Entry and its Value may be changed in place
+// only by the keyspace whose mark the Entry bears; Clone gives both sides new
+// marks, so whatever they share is frozen for good. A Keyspace is not safe for
+// concurrent use, but its clones are independent of it and of each other.
+package keyspace
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/tidwall/btree"
+
+	"quolist/engine/command"
+	"quolist/engine/slot"
+)
+
+const (
+	// Databases is the number of databases that clients can select.
+	Databases = command.Databases
+
+	// Scratch is the hidden database in which a value that arrives from another
+	// shard is put together.
+	Scratch = Databases
+)
+
+// What a key and an expiry time cost beside the value: the Entry, and a place
+// in a tree whose nodes are about two thirds full.
+const (
+	keyOverhead    = 48 + 52
+	expiryOverhead = 44
+)
+
+// marks issues the marks. They are only ever compared, and 0 is nobody's.
+var marks atomic.Uint64
+
+// Entry is a key's value and expiry time.
+type Entry struct {
+	value    Value
+	expireAt int64
+	bytes    int64 // what the key counts for in Keyspace.Bytes, expiry apart
+	mark     uint64
+}
+
+// Value returns the key's value. It may be changed only if the Entry came from
+// Edit or Create, and then Settle must follow.
+func (e *Entry) Value() Value { return e.value }
+
+// ExpireAt returns the key's last Unix millisecond, or 0 if it does not expire.
+func (e *Entry) ExpireAt() int64 { return e.expireAt }
+
+// Bytes estimates the memory of the key and its value.
+func (e *Entry) Bytes() int64 { return e.bytes }
+
+func (e *Entry) expired(now int64) bool { return e.expireAt != 0 && e.expireAt < now }
+
+// item is a key in either of a database's trees.
+type item struct {
+	order uint64 // the key's position; in the expiry tree, its time
+	key   string
+	entry *Entry // nil in the expiry tree
+}
+
+func (a item) less(b item) bool {
+	return a.order < b.order || a.order == b.order && a.key < b.key
+}
+
+// Hash32 is the hash that orders keys within a slot. Stored cursors and
+// snapshots depend on it.
+func Hash32(b []byte) uint32 { return uint32(xxhash.Sum64(b)) }
+
+// probe returns an item to search for. It borrows key, so must not be stored.
+func probe(key []byte) item {
+	return item{
+		order: uint64(slot.Of(key))<<32 | uint64(Hash32(key)),
+		key:   unsafe.String(unsafe.SliceData(key), len(key)),
+	}
+}
+
+// name returns the key without copying it. The result must not be changed.
+func (a item) name() []byte { return unsafe.Slice(unsafe.StringData(a.key), len(a.key)) }
+
+// endPosition follows the position of every key.
+const endPosition = slot.Count << 32
+
+type database struct {
+	// keys also holds one item at endPosition. Without it, a lone queue would
+	// free and allocate the tree's root whenever it emptied and refilled.
+	keys     *btree.BTreeG[item]
+	expiries *btree.BTreeG[item]
+	bytes    int64
+}
+
+// Keyspace is the set of databases.
+type Keyspace struct {
+	databases [Databases + 1]*database // nil until written to
+	mark      uint64
+	spares    *spares
+}
+
+// New returns an empty keyspace.
+func New() *Keyspace { return &Keyspace{mark: marks.Add(1)} }
+
+// Clone returns an independent copy in constant time. It counts as a change to
+// k, and Entries obtained earlier must not be used to change values.
+func (k *Keyspace) Clone() *Keyspace {
+	clone := New()
+	k.mark = marks.Add(1)
+	for i, d := range k.databases {
+		if d != nil {
+			clone.databases[i] = &database{keys: d.keys.Copy(), expiries: d.expiries.Copy(), bytes: d.bytes}
+		}
+	}
+	return clone
+}
+
+// Bytes estimates the memory in use. A value that was copied counts twice, as
+// it will once either copy has changed or been restored from a snapshot.
+func (k *Keyspace) Bytes() int64 {
+	var total int64
+	for _, d := range k.databases {
+		if d != nil {
+			total += d.bytes + int64(d.expiries.Len())*expiryOverhead
+		}
+	}
+	return total
+}
+
+// Len counts a database's keys, and those that have an expiry time. Expired
+// keys count until they are swept.
+func (k *Keyspace) Len(db int) (keys, expiring int) {
+	if d := k.databases[db]; d != nil {
+		return d.keys.Len() - 1, d.expiries.Len()
+	}
+	return 0, 0
+}
+
+// Flush empties a database.
+func (k *Keyspace) Flush(db int) { k.databases[db] = nil }
+
+// Find returns the key's Entry for reading, or nil if it is absent or expired.
+func (k *Keyspace) Find(db int, key []byte, now int64) *Entry {
+	return k.live(db, key, now).entry
+}
+
+// Edit is Find for a caller that may change the value.
+func (k *Keyspace) Edit(db int, key []byte, now int64) *Entry {
+	it := k.live(db, key, now)
+	if it.entry == nil || it.entry.mark == k.mark {
+		return it.entry
+	}
+	own := *it.entry
+	own.value, own.mark = own.value.Clone(), k.mark
+	it.entry = &own
+	k.databases[db].keys.Set(it)
+	return it.entry
+}
+
+// Create gives the key an empty value of type t and no expiry time.
+func (k *Keyspace) Create(db int, key []byte, t Type) *Entry {
+	it := probe(key)
+	if t != List || !k.spares.take(&it) {
+		it.key, it.entry = string(key), &Entry{value: NewValue(t)}
+	}
+	it.entry.mark = k.mark
+	k.insert(db, it)
+	return it.entry
+}
+
+// Settle accounts for a change to the value in e, the key's current Entry. It
+// removes the key if that has left a list, hash or set empty.
+func (k *Keyspace) Settle(db int, key []byte, e *Entry) {
+	if spent(e.value) {
+		k.keepSpare(k.remove(db, probe(key)))
+		return
+	}
+	size := footprint(len(key), e.value)
+	k.databases[db].bytes += size - e.bytes
+	e.bytes = size
+}
+
+// Put gives the key a value, which the keyspace then owns, and an expiry time.
+func (k *Keyspace) Put(db int, key []byte, v Value, expireAt int64) {
+	k.put(db, key, &Entry{value: v, expireAt: expireAt, mark: k.mark})
+}
+
+// Share gives the key the value of another key's Entry. The value is copied
+// when either key is next changed.
+func (k *Keyspace) Share(db int, key []byte, from *Entry, expireAt int64) {
+	if from.mark == k.mark {
+		from.mark = 0
+	}
+	k.put(db, key, &Entry{value: from.value, expireAt: expireAt})
+}
+
+// Delete removes the key, expired or not, and reports whether it was there.
+func (k *Keyspace) Delete(db int, key []byte) bool {
+	return k.databases[db] != nil && k.remove(db, probe(key)).entry != nil
+}
+
+// get returns the key's item, which has no entry if the key is absent.
+func (k *Keyspace) get(db int, key []byte) (it item) {
+	if d := k.databases[db]; d != nil {
+		it, _ = d.keys.Get(probe(key))
+	}
+	return it
+}
+
+func (k *Keyspace) live(db int, key []byte, now int64) item {
+	if it := k.get(db, key); it.entry != nil && !it.entry.expired(now) {
+		return it
+	}
+	return item{}
+}
+
+func (k *Keyspace) put(db int, key []byte, e *Entry) {
+	k.insert(db, item{order: probe(key).order, key: string(key), entry: e})
+}
+
+// insert adds it, whose entry nothing else holds, replacing the same key.
+func (k *Keyspace) insert(db int, it item) {
+	d := k.databases[db]
+	if d == nil {
+		options := btree.Options{NoLocks: true}
+		d = &database{keys: btree.NewBTreeGOptions(item.less, options), expiries: btree.NewBTreeGOptions(item.less, options)}
+		d.keys.Set(item{order: endPosition})
+		k.databases[db] = d
+	}
+	if old, replaced := d.keys.Set(it); replaced {
+		d.forget(old)
+	}
+	it.entry.bytes = footprint(len(it.key), it.entry.value)
+	d.bytes += it.entry.bytes
+	if it.entry.expireAt != 0 {
+		d.expiries.Set(it.deadline())
+	}
+}
+
+func (k *Keyspace) remove(db int, sought item) item {
+	d := k.databases[db]
+	old, found := d.keys.Delete(sought)
+	if found {
+		d.forget(old)
+	}
+	return old
+}
+
+// forget drops what the database records about an item that has left keys.
+func (d *database) forget(old item) {
+	d.bytes -= old.entry.bytes
+	if old.entry.expireAt != 0 {
+		d.expiries.Delete(old.deadline())
+	}
+}
+
+func footprint(keyLength int, v Value) int64 {
+	return keyOverhead + int64(keyLength+7)&^7 + v.Bytes()
+}
