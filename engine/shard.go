@@ -1,0 +1,194 @@
+// Package engine is one shard's replicated state: its keys, and the sessions,
+// waiters, holds and watches around them.
+//
+// Invariant: equal snapshots fed equal entries produce equal state and equal
+// events. Nothing here may read a clock, do I/O, start a goroutine, or depend on
+// map order. The leader stamps time into each entry.
+//
+// A Shard is not safe for concurrent use.
+package engine
+
+import (
+	"fmt"
+
+	"quolist/engine/keyspace"
+	"quolist/engine/slot"
+	"quolist/engine/wire"
+)
+
+// sweepLimit bounds the expired keys that one entry frees.
+const sweepLimit = 2000
+
+// Shard is the state machine of one Raft group.
+type Shard struct {
+	keys  *keyspace.Keyspace
+	owned slot.Set
+
+	now     int64  // the current entry's time; it may step backwards, as a clock does
+	elapsed uint64 // replicated microseconds, which no clock step moves
+	full    bool
+	seed    uint64 // counts the ops run outside plans
+
+	sessions map[wire.SessionID]*session
+	waiting  waiting
+	owed     owed
+	watches  keyMap[map[uint64]wire.SessionID]
+	holds    holds
+	queued   []queuedRun      // runs behind a hold or an offer, oldest first
+	outbox   []wire.Committed // control group: plans that a shard may still lack
+
+	// The rest is not replicated.
+	readSeed uint64
+	retry    bool // a queued run may be free to go
+	touched  []wire.SessionID
+	main     runner // runs requests and plans
+	server   runner // serves waiters, which happens between main's ops
+	reader   runner // runs unlogged reads
+	overlay  overlay
+}
+
+// New returns an empty shard that owns the given slots.
+func New(owned slot.Set) *Shard {
+	s := &Shard{keys: keyspace.New(), owned: owned, sessions: map[wire.SessionID]*session{}}
+	s.main.shard, s.server.shard, s.reader.shard, s.overlay.shard = s, s, s, s
+	return s
+}
+
+// Host receives what an entry produces besides session events.
+type Host interface {
+	// Result reports the outcome of an item that carried a token.
+	Result(token uint64, result []byte)
+	// Foreign applies an ItemControl or ItemMark.
+	Foreign(item wire.Item) (result []byte)
+}
+
+// Accepted is the result of an Attach that took effect.
+var Accepted = []byte{1}
+
+// Apply executes the log entry at index. After an error the replica must halt:
+// skipping what others applied would make it diverge.
+func (s *Shard) Apply(index, term uint64, data []byte, host Host) error {
+	if len(data) > 0 && data[0] > wire.Version {
+		return fmt.Errorf("log entry %d has version %d, but this build knows only %d: upgrade this node", index, data[0], wire.Version)
+	}
+	var entry wire.Entry
+	c := wire.Decoder(data)
+	entry.Code(&c)
+	s.now, s.full = entry.Time, entry.Full
+	s.elapsed += entry.Elapsed
+
+	items := wire.Decoder(entry.Items)
+	for items.More() {
+		var item wire.Item
+		if item.Code(&items); items.Failed() {
+			break
+		}
+		result, err := s.applyItem(index, term, item, host)
+		if err != nil {
+			return fmt.Errorf("log entry %d, item of kind %d: %w", index, item.Kind, err)
+		}
+		s.settle()
+		if item.Token != 0 {
+			host.Result(item.Token, result)
+		}
+	}
+	if c.Failed() || items.Failed() {
+		return fmt.Errorf("log entry %d: %w", index, wire.ErrMalformed)
+	}
+	return nil
+}
+
+func (s *Shard) applyItem(index, term uint64, item wire.Item, host Host) ([]byte, error) {
+	switch item.Kind {
+	case wire.ItemBatch:
+		s.applyBatch(item.Body)
+		return nil, nil
+	case wire.ItemAttach:
+		return decoded(item.Body, s.attach)
+	case wire.ItemDetach:
+		return decoded(item.Body, s.detach)
+	case wire.ItemEnd:
+		return decoded(item.Body, s.endSession)
+	case wire.ItemSweep:
+		return s.sweep(), nil
+	case wire.ItemStep:
+		return decoded(item.Body, s.step)
+	case wire.ItemStage:
+		return decoded(item.Body, s.stage)
+	case wire.ItemCommit:
+		return decoded(item.Body, func(m *wire.Commit) []byte { return s.commit(index, term, m) })
+	case wire.ItemControl, wire.ItemMark:
+		return host.Foreign(item), nil
+	}
+	return nil, wire.ErrMalformed
+}
+
+func decoded[T any, P interface {
+	*T
+	wire.Message
+}](body []byte, apply func(P) []byte) ([]byte, error) {
+	m := P(new(T))
+	if err := wire.Decode(body, m); err != nil {
+		return nil, err
+	}
+	return apply(m), nil
+}
+
+// settle finishes whatever the last change set going: put-backs first, since
+// they restore older elements, then waiters, then the runs queued behind those.
+func (s *Shard) settle() {
+	s.returnElements()
+	s.serveReady()
+	for s.retry {
+		s.retry = false
+		s.runQueued()
+	}
+}
+
+// changed wakes the key's waiters and spoils its watches.
+func (s *Shard) changed(db int, key []byte) {
+	if l, ok := s.waiting.lines.get(db, key); ok {
+		s.waiting.markReady(l)
+	}
+	s.watches.remove(db, key)
+}
+
+// sweep frees expired keys. Its result is Accepted if there may be more.
+func (s *Shard) sweep() []byte {
+	if s.holds.all {
+		return nil
+	}
+	freed := 0
+	s.keys.Sweep(s.now, sweepLimit, s.holds.has, func(db int, key []byte) {
+		freed++
+		s.changed(db, key)
+	})
+	if freed < sweepLimit {
+		return nil
+	}
+	return Accepted
+}
+
+// SweepDue reports whether a key has expired by the given time.
+func (s *Shard) SweepDue(now int64) bool {
+	at, ok := s.keys.NextExpiry()
+	return ok && at < now
+}
+
+// Stats describes a shard's size.
+type Stats struct {
+	Bytes          int64
+	Keys, Expiring [keyspace.Databases]int
+	Waiters        int
+	Sessions       int
+	PutBacks       uint64 // elements returned to their queues
+}
+
+// Stats takes constant time.
+func (s *Shard) Stats() Stats {
+	stats := Stats{Bytes: s.keys.Bytes(), Waiters: s.waiting.count, Sessions: len(s.sessions), PutBacks: s.owed.putBacks}
+	for db := range keyspace.Databases {
+		stats.Keys[db], stats.Expiring[db] = s.keys.Len(db)
+	}
+	return stats
+}

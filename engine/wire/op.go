@@ -1,0 +1,118 @@
+package wire
+
+import (
+	"encoding/binary"
+	"iter"
+
+	"quolist/engine/command"
+)
+
+// OpFlags qualify one command.
+type OpFlags uint8
+
+// The flags of an Op.
+const (
+	// RESP3 asks for the reply in that protocol.
+	RESP3 OpFlags = 1 << iota
+	// Begin opens a transaction: the Joined ops behind it, _watched checks
+	// first. It has no arguments. Its reply is OK if the transaction ran.
+	Begin
+	// Joined ops run with the one before, with no waiter served in between.
+	Joined
+	// Atomic ops belong to a transaction or script: they never block, and what
+	// they pop is never put back.
+	Atomic
+	// Silent ops have no reply.
+	Silent
+)
+
+// Op is one command of a connection. Sequences of ops are simply concatenated.
+type Op struct {
+	Flags OpFlags
+	DB    uint8
+	Index uint32 // which of the sender's replies this op produces
+	Args  [][]byte
+}
+
+// Is reports whether the op has any of the flags.
+func (op *Op) Is(f OpFlags) bool { return op.Flags&f != 0 }
+
+// Append adds the op to a sequence.
+func (op *Op) Append(ops []byte) []byte {
+	ops = append(ops, byte(op.Flags), op.DB)
+	ops = binary.AppendUvarint(ops, uint64(op.Index))
+	ops = binary.AppendUvarint(ops, uint64(len(op.Args)))
+	for _, arg := range op.Args {
+		ops = append(binary.AppendUvarint(ops, uint64(len(arg))), arg...)
+	}
+	return ops
+}
+
+// maxDB is the highest database number, the hidden one included.
+const maxDB = 16
+
+// Parse decodes the first op of a sequence, reusing op.Args, and returns the
+// command it names (nil for Begin) and the ops behind it.
+func (op *Op) Parse(ops []byte) (spec *command.Spec, rest []byte, err error) {
+	if len(ops) < 2 || ops[1] > maxDB {
+		return nil, nil, ErrMalformed
+	}
+	op.Flags, op.DB = OpFlags(ops[0]), ops[1]
+	c := Decoder(ops[2:])
+	op.Index = uint32(c.readUint())
+	op.Args = op.Args[:0]
+	for n := c.readUint(); n > 0 && !c.failed; n-- {
+		op.Args = append(op.Args, c.readBytes())
+	}
+	if c.failed || op.Is(Begin) != (len(op.Args) == 0) {
+		return nil, nil, ErrMalformed
+	}
+	if op.Is(Begin) {
+		return nil, c.buf, nil
+	}
+	spec, err = command.LookupInternal(op.Args)
+	return spec, c.buf, err
+}
+
+// Continues reports whether the first op of ops is joined to its predecessor.
+func Continues(ops []byte) bool { return len(ops) > 0 && OpFlags(ops[0])&Joined != 0 }
+
+// A sequence of replies is, for each, the op's index and the length of the RESP
+// bytes that follow, both fixed-width so that a reply is encoded in place.
+const replyHeader = 8
+
+// OpenReply starts a reply to the op with the given index. The caller appends
+// RESP bytes and then passes start to CloseReply.
+func OpenReply(replies []byte, index uint32) (grown []byte, start int) {
+	grown = binary.LittleEndian.AppendUint64(replies, uint64(index))
+	return grown, len(grown)
+}
+
+// CloseReply ends the reply whose RESP bytes are replies[start:].
+func CloseReply(replies []byte, start int) {
+	binary.LittleEndian.PutUint32(replies[start-4:], uint32(len(replies)-start))
+}
+
+// DropReply removes the open reply that began at start.
+func DropReply(replies []byte, start int) []byte { return replies[:start-replyHeader] }
+
+// AppendReply adds a whole reply to a sequence.
+func AppendReply(replies []byte, index uint32, reply []byte) []byte {
+	replies, start := OpenReply(replies, index)
+	replies = append(replies, reply...)
+	CloseReply(replies, start)
+	return replies
+}
+
+// Replies yields each reply of a sequence with its op's index.
+func Replies(replies []byte) iter.Seq2[uint32, []byte] {
+	return func(yield func(uint32, []byte) bool) {
+		for len(replies) >= replyHeader {
+			end := replyHeader + int(binary.LittleEndian.Uint32(replies[4:]))
+			if end > len(replies) || !yield(binary.LittleEndian.Uint32(replies), replies[replyHeader:end:end]) {
+				return
+			}
+			replies = replies[end:]
+		}
+	}
+}

@@ -1,0 +1,58 @@
+package wire
+
+import "quolist/engine/slot"
+
+// Kinds of link message. Each is an Envelope, with the body named here.
+const (
+	// Node to everyone: it leads the shard in this reign, or has stopped.
+	KindLeading  = 16
+	KindResigned = 17
+
+	// Router to leader.
+	KindAttach = 18 // Attach
+	KindBatch  = 19 // Batch
+	KindReads  = 20 // Requests, all Run, that skip the log
+	KindTxns   = 21 // Txns
+	KindEnd    = 22 // SessionRef
+
+	// Leader to router.
+	KindStream  = 23 // Stream; the first one accepts the Attach
+	KindAnswers = 24 // Events that answer KindReads
+	KindExpired = 25 // no body: the session is gone
+
+	// Coordinator to leader, as calls.
+	KindStep  = 26 // Step, answered by StepResult
+	KindStage = 27 // Stage, answered by StepResult
+	KindTrial = 28 // Trial, answered by TrialResult
+)
+
+// Envelope addresses a message.
+type Envelope struct {
+	Shard slot.Shard
+	Reign uint64
+	// Attempt numbers a router's attachments to the shard. Both ends ignore
+	// messages of any but the latest.
+	Attempt uint64
+	Body    []byte
+}
+
+// Code implements Message.
+func (e *Envelope) Code(c *Coder) {
+	Number(c, &e.Shard)
+	Number(c, &e.Reign)
+	Number(c, &e.Attempt)
+	c.Rest(&e.Body)
+}
+
+// Stream continues a session's events where the last message stopped, or where
+// Attach.Received said.
+type Stream struct {
+	Applied uint64 // the newest batch that the shard has applied
+	Events  []byte
+}
+
+// Code implements Message.
+func (s *Stream) Code(c *Coder) {
+	Number(c, &s.Applied)
+	c.Rest(&s.Events)
+}

@@ -1,0 +1,165 @@
+package dispatch
+
+import (
+	"slices"
+	"time"
+
+	"quolist/engine/command"
+	"quolist/engine/resp"
+	"quolist/engine/slot"
+	"quolist/engine/wire"
+)
+
+// parking is one blocking command's wait. It lasts through failovers, expired
+// sessions and moved slots, and so do the deadline and the tickets.
+type parking struct {
+	started  time.Time
+	lastPark time.Time
+	// tickets are its places in line, by the position of a key of each post.
+	tickets map[int]uint64
+	posts   []post
+	// interrupted is set by CLIENT UNBLOCK.
+	interrupted, asError bool
+}
+
+// post is the command's place on one shard.
+type post struct {
+	id     uint64
+	keys   []int // the positions of the keys it waits on; nil for all
+	parked bool
+	open   bool
+}
+
+func (w *parking) parkedSince(t time.Time) bool { return w.lastPark.After(t) }
+
+// ticket returns the best place that any of the keys has had.
+func (w *parking) ticket(keys []int) (best uint64) {
+	for k, ticket := range w.tickets {
+		if (k < 0 || keys == nil || slices.Contains(keys, k)) && (best == 0 || ticket < best) {
+			best = ticket
+		}
+	}
+	return best
+}
+
+// park sends one post.
+func (c *Client) park(w *parking, shard slot.Shard, verb wire.Verb, keys []int, ops []byte) {
+	id := c.dispatcher.run(c, shard, verb, w.ticket(keys), ops)
+	w.posts = append(w.posts, post{id: id, keys: keys, open: true})
+}
+
+// leave withdraws every open post except the one with the given id.
+func (c *Client) leave(w *parking, except uint64) {
+	w.posts = slices.DeleteFunc(w.posts, func(p post) bool {
+		if p.open && p.id != except {
+			c.dispatcher.abandon(p.id, true)
+		}
+		return p.id != except
+	})
+}
+
+// head parses the first pending command.
+func (c *Client) head() (*command.Spec, wire.Op) {
+	var op wire.Op
+	p := &c.pipeline
+	spec, _, _ := op.Parse(p.bytes(p.head, p.head+1))
+	return spec, op
+}
+
+func (c *Client) deadline(w *parking) time.Time {
+	spec, op := c.head()
+	if timeout, _ := spec.Timeout(op.Args); w.interrupted {
+		return w.started
+	} else if timeout > 0 {
+		return w.started.Add(timeout)
+	}
+	return time.Time{}
+}
+
+// wait returns the first event that is more than a post having parked. A timeout
+// goes through each shard's log, and gives timedOut only if no post was served
+// first; its Flag then says whether any key was seen with elements.
+func (c *Client) wait(w *parking) notice {
+	defer c.blocked.Store(false)
+	var deadline time.Time
+	cancelling, stirred := false, false
+	for {
+		var n notice
+		if cancelling || slices.ContainsFunc(w.posts, func(p post) bool { return !p.parked }) {
+			n = c.receive()
+		} else {
+			if !c.blocked.Swap(true) {
+				deadline = c.deadline(w)
+			}
+			n = c.receiveParked(deadline)
+		}
+		i := slices.IndexFunc(w.posts, func(p post) bool { return p.id == n.ID })
+		switch {
+		case n.Kind == hungUp:
+			return n
+		case n.Kind == timedOut || n.Kind == unblocked && c.Blocked():
+			if n.Kind == unblocked {
+				w.interrupted, w.asError = true, n.Flag
+			}
+			for _, p := range w.posts {
+				if !cancelling {
+					c.dispatcher.follow(p.id, wire.Cancel)
+				}
+			}
+			cancelling = true
+		case i < 0:
+			c.discard(n)
+		case n.Kind == wire.Parked:
+			w.record(&w.posts[i], n.N)
+		case n.Kind == wire.Offered:
+			if !cancelling {
+				return n
+			}
+		default:
+			w.posts[i].open = false
+			if n.Kind != wire.Cancelled || !cancelling {
+				return n
+			}
+			if stirred = stirred || n.Flag; !slices.ContainsFunc(w.posts, func(p post) bool { return p.open }) {
+				return notice{Event: wire.Event{Kind: timedOut, Flag: stirred}}
+			}
+		}
+	}
+}
+
+func (w *parking) record(p *post, ticket uint64) {
+	if w.tickets == nil {
+		w.tickets = map[int]uint64{}
+	}
+	p.parked, w.lastPark = true, time.Now()
+	if p.keys == nil {
+		w.tickets[-1] = ticket
+	}
+	for _, k := range p.keys {
+		w.tickets[k] = ticket
+	}
+}
+
+// finishWait withdraws the posts and takes the event that ended the wait.
+func (c *Client) finishWait(w *parking, n notice) error {
+	c.leave(w, 0)
+	if n.Kind != timedOut {
+		return c.conclude(n)
+	}
+	p := &c.pipeline
+	out := resp.Writer{RESP3: p.items[p.head].flags&wire.RESP3 != 0}
+	if w.asError {
+		out.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
+	} else {
+		out.NullArray()
+	}
+	c.replies = append(c.replies, out.Buf)
+	return nil
+}
+
+// blockOn runs ops on one shard, where the first may park. It parks only if all
+// its keys are empty at that instant, so a timeout's null is always true.
+func (c *Client) blockOn(shard slot.Shard, ops []byte, w *parking) error {
+	c.park(w, shard, wire.Run, nil, ops)
+	return c.finishWait(w, c.wait(w))
+}

@@ -1,0 +1,255 @@
+package dispatch
+
+import (
+	"slices"
+
+	"quolist/engine/command"
+	"quolist/engine/slot"
+	"quolist/engine/span"
+	"quolist/engine/wire"
+	"quolist/node/cluster"
+)
+
+const (
+	// A run or transaction takes no more commands once it has this many bytes,
+	// or this many commands.
+	runBytes, runLength = 512 << 10, 4096
+	// sequentialRuns is the most runs that cost less than one transaction.
+	sequentialRuns = 2
+	// An idle connection keeps buffers up to this size.
+	keptBytes, keptItems = 64 << 10, 256
+)
+
+// pipeline is a connection's commands that have no reply yet.
+type pipeline struct {
+	ops   []byte
+	items []item // each has one reply, whose index is its position here
+	head  int    // the first without a reply
+	m     *cluster.Map
+	keys  []int
+	// atomic counts the commands still to come of the current transaction.
+	atomic int
+	// window limits the next run after one was cut short, so that the commands
+	// behind a blocking one are not sent over and over. 0 is no limit.
+	window int
+}
+
+// item is a command, or the start of a transaction with its watches.
+type item struct {
+	start   int // offset in ops
+	spec    *command.Spec
+	flags   wire.OpFlags
+	home    slot.Shard
+	route   route
+	watches []watch
+}
+
+type route uint8
+
+const (
+	anywhere route = iota // a Begin without watches
+	oneShard
+	spanning
+)
+
+// Add queues a command that is not Local. It gets exactly one reply, in order.
+func (c *Client) Add(spec *command.Spec, args [][]byte, db int, resp3 bool) {
+	p := &c.pipeline
+	op := wire.Op{DB: uint8(db), Args: args}
+	if p.atomic > 0 {
+		p.atomic--
+		op.Flags = wire.Joined | wire.Atomic
+	}
+	it := c.push(op, resp3)
+	if it.spec = spec; p.m != nil {
+		p.place(it, spec, args)
+	}
+}
+
+// Begin makes the next n commands atomic, and ends the WATCH. It has a reply of
+// its own: OK if they ran, and otherwise EXEC's whole reply, with theirs empty.
+func (c *Client) Begin(n int, resp3 bool) {
+	p := &c.pipeline
+	it := c.push(wire.Op{Flags: wire.Begin}, resp3)
+	p.atomic, it.watches, c.watches = n, c.watches, nil
+	for _, w := range it.watches {
+		op := w.op(watchedSpec)
+		op.Flags = wire.Joined | wire.Atomic | wire.Silent
+		if p.ops = op.Append(p.ops); p.m != nil {
+			p.place(it, watchedSpec, op.Args)
+		}
+	}
+}
+
+func (c *Client) push(op wire.Op, resp3 bool) *item {
+	p := &c.pipeline
+	if len(p.items) == 0 {
+		p.m = c.dispatcher.config.View.Load()
+	}
+	if op.Index = uint32(len(p.items)); resp3 {
+		op.Flags |= wire.RESP3
+	}
+	p.items = append(p.items, item{start: len(p.ops), flags: op.Flags})
+	p.ops = op.Append(p.ops)
+	return &p.items[op.Index]
+}
+
+// Pending counts the replies that Next has not returned yet.
+func (c *Client) Pending() int { return len(c.pipeline.items) - c.pipeline.head }
+
+// place adds one op's shard to its item's route.
+func (p *pipeline) place(it *item, spec *command.Spec, args [][]byte) {
+	p.keys = spec.KeyIndexes(p.keys[:0], args)
+	home, whole := span.Home(p.m.Owner, spec, args, p.keys)
+	if whole {
+		it.extend(item{route: oneShard, home: home})
+	} else {
+		it.route = spanning
+	}
+}
+
+// extend widens the route to cover another item's.
+func (it *item) extend(other item) {
+	switch {
+	case it.route == anywhere:
+		it.route, it.home = other.route, other.home
+	case other.route == spanning || other.route == oneShard && other.home != it.home:
+		it.route = spanning
+	}
+}
+
+// bytes returns the ops of items [from, to).
+func (p *pipeline) bytes(from, to int) []byte {
+	if to == len(p.items) {
+		return p.ops[p.items[from].start:]
+	}
+	return p.ops[p.items[from].start:p.items[to].start]
+}
+
+// each calls visit with every command of items [from, to).
+func (p *pipeline) each(from, to int, visit func(spec *command.Spec, op *wire.Op)) {
+	var op wire.Op
+	for ops := p.bytes(from, to); len(ops) > 0; {
+		var spec *command.Spec
+		if spec, ops, _ = op.Parse(ops); spec != nil {
+			visit(spec, &op)
+		}
+	}
+}
+
+// reroute places the pending commands by a newer slot map.
+func (p *pipeline) reroute(m *cluster.Map) {
+	p.m = m
+	for i := p.head; i < len(p.items); i++ {
+		it := &p.items[i]
+		it.route = anywhere
+		p.each(i, i+1, func(spec *command.Spec, op *wire.Op) { p.place(it, spec, op.Args) })
+	}
+}
+
+// unit returns the end and the route of the command or transaction at i.
+func (p *pipeline) unit(i int) (end int, whole item) {
+	whole = item{route: p.items[i].route, home: p.items[i].home}
+	for end = i + 1; end < len(p.items) && p.items[end].flags&wire.Joined != 0; end++ {
+		whole.extend(p.items[end])
+	}
+	if whole.route == anywhere {
+		whole.route, whole.home = oneShard, p.m.Owner(0)
+	}
+	return end, whole
+}
+
+// cut chooses what to send next: items [head, end), on one shard or spanning.
+// Commands of a shard that is down are left out, so that those before them run.
+func (p *pipeline) cut(down func(slot.Shard) bool) (end int, way item) {
+	limit := p.head + runLength
+	if p.window > 0 {
+		limit = p.head + p.window
+	}
+	firstEnd, first := p.unit(p.head)
+	end, runs, spans, last := firstEnd, 1, first.route == spanning, first
+	var up []slot.Shard
+	for end < min(limit, len(p.items)) && p.items[end].start-p.items[p.head].start < runBytes {
+		next, unit := p.unit(end)
+		if unit.route == spanning || last.route == spanning || unit.home != last.home {
+			if unit.route == oneShard && !slices.Contains(up, unit.home) {
+				if down(unit.home) {
+					break
+				}
+				up = append(up, unit.home)
+			}
+			runs++
+		}
+		if end, spans, last = next, spans || unit.route == spanning, unit; runs == 1 {
+			firstEnd = end
+		}
+	}
+	if runs == 1 || first.route == oneShard && (!spans && runs <= sequentialRuns || down(slot.Control)) {
+		return firstEnd, first
+	}
+	return end, item{route: spanning}
+}
+
+// shards lists the data shards that items [from, to) name.
+func (p *pipeline) shards(from, to int) []slot.Shard {
+	var shards []slot.Shard
+	need := func(shard slot.Shard) {
+		if shard != slot.Control && !slices.Contains(shards, shard) {
+			shards = append(shards, shard)
+		}
+	}
+	for i := from; i < to; i++ {
+		if p.items[i].route == oneShard {
+			need(p.items[i].home)
+			continue
+		}
+		p.each(i, i+1, func(spec *command.Spec, op *wire.Op) {
+			p.keys = spec.KeyIndexes(p.keys[:0], op.Args)
+			for _, k := range p.keys {
+				need(p.m.Owner(slot.Of(op.Args[k])))
+			}
+			if spec.Is(command.AllShards) {
+				for _, shard := range p.m.Shards {
+					need(shard.ID)
+				}
+			}
+		})
+	}
+	return shards
+}
+
+// onlyReads reports whether items [from, to) can skip the log.
+func (p *pipeline) onlyReads(from, to int) bool {
+	return !slices.ContainsFunc(p.items[from:to], func(it item) bool {
+		return it.spec == nil || it.spec.Is(command.Write|command.Blocking)
+	})
+}
+
+// watches returns the watches of the transactions that have no reply yet.
+func (p *pipeline) watches() (watches []watch) {
+	for _, it := range p.items[p.head:] {
+		watches = append(watches, it.watches...)
+	}
+	return watches
+}
+
+// advance drops n answered items, of the sent that were sent.
+func (p *pipeline) advance(n, sent int) {
+	if n < sent {
+		p.window = 2 * max(n, 32)
+	} else {
+		p.window *= 2
+	}
+	if p.head += n; p.head < len(p.items) {
+		p.window = min(p.window, runLength)
+		return
+	}
+	clear(p.items)
+	p.ops, p.items, p.head, p.window = p.ops[:0], p.items[:0], 0, 0
+	if cap(p.ops) > keptBytes {
+		p.ops = nil
+	}
+	if cap(p.items) > keptItems {
+		p.items = nil
+	}
+}
