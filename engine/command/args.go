@@ -1,12 +1,10 @@
 package command
 
 import (
-	"bytes"
 	"fmt"
 	"math"
-	"math/big"
-	"strconv"
 
+	"quolist/engine/number"
 	"quolist/engine/resp"
 )
 
@@ -97,57 +95,12 @@ func ParseAtLeast(arg []byte, least int64, refusal error) (int64, error) {
 	return n, nil
 }
 
-// ParseFloat reads a double as C does, refusing NaN and whatever overflows or
-// underflows to zero.
+// ParseFloat reads a double, refusing NaN and whatever overflows or underflows
+// to zero.
 func ParseFloat(arg []byte) (float64, error) {
-	f, ok := parseDouble(arg)
+	f, ok := number.Float(arg)
 	if !ok {
 		return 0, ErrFloat
 	}
 	return f, nil
-}
-
-func parseDouble(arg []byte) (float64, bool) {
-	if bytes.IndexByte(arg, '_') >= 0 { // Go's digit separator
-		return 0, false
-	}
-	exponentMarks := "eE"
-	if bytes.ContainsAny(arg, "xX") {
-		exponentMarks = "pP"
-		if !bytes.ContainsAny(arg, exponentMarks) { // optional in C, required in Go
-			arg = append(arg[:len(arg):len(arg)], "p0"...)
-		}
-	}
-	f, err := strconv.ParseFloat(string(arg), 64)
-	if f == 0 && err == nil {
-		if end := bytes.IndexAny(arg, exponentMarks); end >= 0 {
-			arg = arg[:end]
-		}
-		return f, len(bytes.Trim(arg, "+-0.xX")) == 0
-	}
-	return f, err == nil && !math.IsNaN(f)
-}
-
-// ParseLongDouble is ParseFloat with the 64-bit mantissa and the range of the
-// x86 long double, in which Redis does INCRBYFLOAT and reads timeouts.
-func ParseLongDouble(arg []byte) (*big.Float, bool) {
-	const longest, precision, leastExponent, mostExponent = 5119, 64, -16444, 16384
-	if len(arg) > longest || bytes.IndexByte(arg, '_') >= 0 {
-		return nil, false
-	}
-	if f, ok := parseDouble(arg); ok && (f == 0 || math.IsInf(f, 0)) {
-		return big.NewFloat(f).SetPrec(precision), true
-	}
-	base := 0 // takes the 0x prefix, but also Go's 0b and 0o
-	if !bytes.ContainsAny(arg, "xX") {
-		if base = 10; bytes.ContainsAny(arg, "pP") {
-			return nil, false
-		}
-	}
-	f, _, err := big.ParseFloat(string(arg), base, precision, big.ToNearestEven)
-	if err != nil || f.IsInf() || f.Sign() == 0 {
-		return nil, false
-	}
-	exponent := f.MantExp(nil)
-	return f, leastExponent <= exponent && exponent <= mostExponent
 }

@@ -3,6 +3,8 @@ package command
 import (
 	"math"
 	"time"
+
+	"quolist/engine/number"
 )
 
 const (
@@ -35,14 +37,13 @@ func parseSeconds(arg []byte) (float64, bool) {
 	if n, err := ParseInt(arg); err == nil {
 		return float64(n), true
 	}
-	if f, ok := parseDouble(arg); ok {
+	if f, ok := number.Float(arg); ok {
 		return f, true
 	}
-	long, ok := ParseLongDouble(arg)
-	if !ok {
+	if _, ok := number.ParseLong(arg); !ok {
 		return 0, false
 	}
-	f, _ := long.Float64()
+	f, _ := number.LooseFloat(arg)
 	if f == 0 { // too small for a double, but not for ever
 		f = math.Copysign(math.SmallestNonzeroFloat64, f)
 	}

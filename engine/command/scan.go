@@ -2,8 +2,8 @@ package command
 
 import (
 	"bytes"
-	"strconv"
 
+	"quolist/engine/number"
 	"quolist/engine/slot"
 )
 
@@ -11,20 +11,9 @@ const errCursor Error = "ERR invalid cursor"
 
 // ParseCursor reads the cursor of SCAN or one of its relatives.
 func ParseCursor(arg []byte) (uint64, error) {
-	digits := bytes.TrimLeft(arg, " \t\n\v\f\r")
-	if n, err := ParseInt(arg); err == nil && n < 0 {
+	cursor, ok := number.LooseUint(arg)
+	if !ok {
 		return 0, errCursor
-	}
-	digits, negative := bytes.CutPrefix(digits, []byte{'-'})
-	if !negative {
-		digits = bytes.TrimPrefix(digits, []byte{'+'})
-	}
-	cursor, err := strconv.ParseUint(string(digits), 10, 64)
-	if err != nil {
-		return 0, errCursor
-	}
-	if negative { // as C's strtoull has it
-		cursor = -cursor
 	}
 	return cursor, nil
 }

@@ -70,12 +70,12 @@ type Spec struct {
 // Is reports whether the command has any of the flags in f.
 func (s *Spec) Is(f Flags) bool { return s.Flags&f != 0 }
 
+// container reports whether the command does nothing without a subcommand.
+func (s *Spec) container() bool { return s.Subcommands != nil && s.Arity < -1 }
+
 // readsData reports whether the command looks at keys and changes none.
 func (s *Spec) readsData() bool {
-	if s.Is(Write | Local | System) {
-		return false
-	}
-	return s.Keys != KeyRange{} || s.Group == "generic" && s.Parent == nil && s.Subcommands == nil || s.Is(AllShards)
+	return !s.Is(Write|Local) && (s.Keys != KeyRange{} || s.Is(AllShards) || s.Name == "scan")
 }
 
 // trait is a word that COMMAND INFO lists when it applies.
@@ -113,6 +113,9 @@ func (s *Spec) FlagNames() []string {
 
 // Categories returns the command's ACL categories, each with its "@".
 func (s *Spec) Categories() []string {
+	if s.container() {
+		return []string{"@slow"}
+	}
 	return applying([]trait{
 		{s.Group == "generic" || s.Is(AllShards), "@keyspace"},
 		{s.readsData() && !s.Is(Script), "@read"},
@@ -124,7 +127,7 @@ func (s *Spec) Categories() []string {
 		{s.Group == "string", "@string"},
 		{s.Group == "bitmap", "@bitmap"},
 		{s.Group == "stream", "@stream"},
-		{s.Group == "pubsub", "@pubsub"},
+		{s.Group == "pubsub" && s.Name != "pubsub|help", "@pubsub"},
 		{s.Is(Admin), "@admin"},
 		{s.Is(Fast), "@fast"},
 		{!s.Is(Fast), "@slow"},

@@ -39,15 +39,8 @@ func dumpPiece(c *Context, args [][]byte) error {
 
 func loadPiece(c *Context, args [][]byte) error {
 	key, payload := args[1], args[2]
-	if len(payload) < payloadHeader || keyspace.NewValue(keyspace.Type(payload[0])) == nil {
-		return errPayload
-	}
-	t := keyspace.Type(payload[0])
-	e := c.Keys.Edit(keyspace.Scratch, key, c.Now)
-	if payload[1] == 1 {
-		e = c.Keys.Create(keyspace.Scratch, key, t)
-	}
-	if e == nil || e.Value().Type() != t || e.Value().Load(payload[payloadHeader:]) != nil {
+	e := c.arriving(key, payload)
+	if e == nil || e.Value().Load(payload[payloadHeader:]) != nil {
 		c.Keys.Delete(keyspace.Scratch, key) // so that no part can be installed as the whole
 		return errPayload
 	}
@@ -56,16 +49,31 @@ func loadPiece(c *Context, args [][]byte) error {
 	return nil
 }
 
+// arriving returns the entry that a payload adds to, or nil if its header fits none.
+func (c *Context) arriving(key, payload []byte) *keyspace.Entry {
+	if len(payload) < payloadHeader {
+		return nil
+	}
+	t, first := keyspace.Type(payload[0]), payload[1] == 1
+	if first && keyspace.NewValue(t) != nil {
+		return c.Keys.Create(keyspace.Scratch, key, t)
+	}
+	if e := c.Keys.Edit(keyspace.Scratch, key, c.Now); e != nil && e.Value().Type() == t {
+		return e
+	}
+	return nil
+}
+
 func install(c *Context, args [][]byte) error {
 	expireAt, err := command.ParseAtLeast(args[2], 0, command.ErrPositive)
 	if err != nil {
 		return err
 	}
-	e := c.Keys.Find(keyspace.Scratch, args[1], c.Now)
+	e := c.Keys.Find(keyspace.Scratch, args[3], c.Now)
 	if e == nil {
 		return command.ErrNoSuchKey
 	}
-	c.Keys.Delete(keyspace.Scratch, args[1])
+	c.Keys.Delete(keyspace.Scratch, args[3])
 	c.replace(c.DB, args[1], e, expireAt)
 	c.Out.OK()
 	return nil

@@ -31,10 +31,11 @@ const (
 )
 
 // What a key and an expiry time cost beside the value: the Entry, and a place
-// in a tree whose nodes are about two thirds full.
+// in a tree whose nodes are two thirds full, or half full when items arrive in
+// order, as expiry times do.
 const (
 	keyOverhead    = 48 + 52
-	expiryOverhead = 44
+	expiryOverhead = 64
 )
 
 // marks issues the marks. They are only ever compared, and 0 is nobody's.

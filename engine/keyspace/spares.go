@@ -1,5 +1,7 @@
 package keyspace
 
+import "strings"
+
 const (
 	spareCount = 256
 	spareLimit = 16 << 10 // the most bytes that one spare may keep alive
@@ -28,9 +30,12 @@ func (s *spares) take(it *item) bool {
 		return false
 	}
 	spare := &s[it.order%spareCount]
-	if spare.entry == nil || spare.key != it.key {
+	if spare.entry == nil {
 		return false
 	}
-	*it, *spare = *spare, item{}
+	if spare.key != it.key {
+		spare.key = strings.Clone(it.key)
+	}
+	it.key, it.entry, *spare = spare.key, spare.entry, item{}
 	return true
 }
