@@ -3,6 +3,7 @@ package wal
 import (
 	"crypto/rand"
 	"errors"
+	"time"
 
 	"quolist/raft/vfs"
 )
@@ -16,6 +17,8 @@ const (
 	maxSpares = 8
 	// fillStep bounds the zeroes that a commit can find ahead of it at the disk.
 	fillStep = 256 << 10
+	// tendDelay separates attempts, each of which may fill a nearly full disk.
+	tendDelay = 200 * time.Millisecond
 )
 
 // keeper supplies spare segments and disposes of retired ones, off the commit
@@ -47,7 +50,7 @@ func (k *keeper) run() {
 		l.mu.Lock()
 		l.keeperErr = err
 		l.mu.Unlock()
-		if err != nil && l.pause(retryDelay) {
+		if err != nil && l.pause(tendDelay) {
 			wake(l.wakeKeeper)
 		}
 	}
