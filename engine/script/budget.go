@@ -58,7 +58,8 @@ const (
 	// maxStride is the most steps between two readings of the clock.
 	maxStride = 256
 	// strideBytes is how many bytes those steps may scan. One instruction can
-	// compare or hash a whole string, so long strings shorten the stride.
+	// compare a whole string or search a whole table, so the stride shortens
+	// as the script allocates.
 	strideBytes = 32 << 20
 )
 
@@ -130,7 +131,7 @@ func (b *budget) tick(divisor time.Duration) {
 	if b.used-b.longest > b.limits.time {
 		b.stop(&BudgetError{fmt.Sprint("ran for more than ", b.limits.time)})
 	}
-	b.steps = min(maxStride, strideBytes/(b.largest+1))
+	b.steps = min(maxStride, strideBytes/(max(b.largest, b.spent/16)+1))
 }
 
 // A meter is gopher-lua's only hook into its instruction loop: a context whose

@@ -41,6 +41,7 @@ func (f frame) call(function lua.LValue, args ...lua.LValue) lua.LValue {
 // raise raises any value as an error. Like fail and badArgument, it does not
 // return: it has a result so that callers can end on it.
 func (f frame) raise(failure lua.LValue) int {
+	f.raising = true
 	f.state.Error(failure, 0)
 	return 0
 }
@@ -61,12 +62,12 @@ func (f frame) badArgument(i int, why string) int {
 	return f.fail("bad argument #%d to '%s' (%s)", i, f.name, why)
 }
 
-func (f frame) badType(i int, want string) int {
+func (f frame) badType(i int, want string) {
 	got := "no value"
 	if i <= f.top() {
 		got = f.arg(i).Type().String()
 	}
-	return f.badArgument(i, want+" expected, got "+got)
+	f.badArgument(i, want+" expected, got "+got)
 }
 
 func (f frame) value(i int) lua.LValue {
@@ -122,8 +123,9 @@ func (f frame) table(i int) *lua.LTable {
 
 const readOnlyMessage = "Attempt to modify a readonly table"
 
-func (f frame) writableTable(i int) *lua.LTable {
-	t := f.table(i)
+// writableTable returns the first argument.
+func (f frame) writableTable() *lua.LTable {
+	t := f.table(1)
 	if _, ok := f.readOnly[t]; ok {
 		f.raise(lua.LString(readOnlyMessage))
 	}

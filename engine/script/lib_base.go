@@ -144,7 +144,7 @@ func baseXPCall(f frame) int {
 }
 
 func baseRawSet(f frame) int {
-	f.rawSet(f.writableTable(1), f.value(2), f.value(3))
+	f.rawSet(f.writableTable(), f.value(2), f.value(3))
 	return f.results(f.arg(1))
 }
 
@@ -164,7 +164,7 @@ func baseSelect(f frame) int {
 }
 
 func baseSetMetatable(f frame) int {
-	t, meta := f.writableTable(1), f.arg(2)
+	t, meta := f.writableTable(), f.arg(2)
 	if f.top() < 2 || meta != lua.LNil && meta.Type() != lua.LTTable {
 		return f.badArgument(2, "nil or table expected")
 	}

@@ -55,7 +55,7 @@ func tableForEachIndex(f frame) int {
 }
 
 func tableInsert(f frame) int {
-	t := f.writableTable(1)
+	t := f.writableTable()
 	end := t.Len() + 1
 	at := end
 	switch f.top() {
@@ -87,7 +87,7 @@ func tableMaxN(f frame) int {
 }
 
 func tableRemove(f frame) int {
-	t := f.writableTable(1)
+	t := f.writableTable()
 	length := t.Len()
 	at := f.optionalInteger(2, length)
 	if at < 1 || at > length {
@@ -99,7 +99,7 @@ func tableRemove(f frame) int {
 
 // tableSort sorts a copy, so that a comparison may do what it likes to the table.
 func tableSort(f frame) int {
-	t := f.writableTable(1)
+	t := f.writableTable()
 	less := f.state.LessThan
 	if f.arg(2) != lua.LNil {
 		compare := f.callable(2)

@@ -11,6 +11,8 @@ import (
 	lua "github.com/yuin/gopher-lua"
 )
 
+const internalFault = "met an internal error"
+
 // maxNesting bounds protected calls and coroutines within one another.
 const maxNesting = 100
 
@@ -45,6 +47,7 @@ type session struct {
 	reply      []byte
 	resp3      bool // the protocol that the script chose for its calls
 	errorLine  int
+	raising    bool // the error on its way is a library function's, not the instruction loop's
 	nesting    int
 	coroutines map[*lua.LState]*coroutine
 	running    *coroutine // nil on the script's own thread
@@ -154,10 +157,15 @@ func (m *machine) errorReply(failure lua.LValue) []byte {
 // arguments above it, nargs values in all. It leaves the results, or returns
 // the error. m.enter is there to install onError, which PCall would replace.
 func (m *machine) protect(state *lua.LState, nargs int) (failure lua.LValue, failed bool) {
-	if e, ok := errors.AsType[*lua.ApiError](state.PCall(nargs, lua.MultRet, nil)); ok {
-		return e.Object, true
+	e, failed := errors.AsType[*lua.ApiError](state.PCall(nargs, lua.MultRet, nil))
+	if !failed {
+		return nil, false
 	}
-	return nil, false
+	if e.Type == lua.ApiErrorPanic && m.stopped == nil {
+		// After a Go panic nothing that the script did can be trusted.
+		m.stopped = &BudgetError{fmt.Sprintf("%s (%s)", internalFault, e.Object)}
+	}
+	return e.Object, true
 }
 
 // pcall calls the function at position first of the frame with the values after
@@ -220,7 +228,14 @@ func (m *machine) onError(state *lua.LState) {
 	for level := 0; level < 2 && m.errorLine <= 0; level++ {
 		_, m.errorLine = position(state, level)
 	}
-	unwind(m.reword(state.Get(-1)))
+	failure := state.Get(-1)
+	if text, ok := failure.(lua.LString); ok {
+		if m.spend(len(text)); !m.raising {
+			failure = lua.LString(m.reword(string(text)))
+		}
+	}
+	m.raising = false
+	unwind(failure)
 }
 
 // position returns the place that a level of the call stack has reached. The
@@ -249,22 +264,16 @@ var rewordings = []struct {
 
 // reword brings an error of the instruction loop nearer to Lua's wording, and
 // stops the script if the error is that a stack is full.
-func (m *machine) reword(failure lua.LValue) lua.LValue {
-	s, ok := failure.(lua.LString)
-	if !ok {
-		return failure
-	}
-	text := string(s)
-	m.spend(len(text))
+func (m *machine) reword(text string) string {
 	if strings.HasSuffix(text, " stack overflow") || strings.HasSuffix(text, " registry overflow") {
 		m.stop(errTooDeep)
 	}
 	const longest = 256
 	if len(text) > longest {
-		return failure
+		return text
 	}
 	for _, r := range rewordings {
 		text = r.theirs.ReplaceAllString(text, r.ours)
 	}
-	return lua.LString(text)
+	return text
 }

@@ -270,7 +270,8 @@ func (m *matcher) accepts(at int, class string) bool {
 
 func inSet(c byte, set string) bool {
 	items, negated := strings.CutPrefix(set[1:len(set)-1], "^")
-	for found := false; items != ""; {
+	for items != "" {
+		var found bool
 		switch {
 		case items[0] == '%' && len(items) > 1:
 			found, items = inNamedClass(c, items[1]), items[2:]

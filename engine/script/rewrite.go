@@ -13,9 +13,11 @@ import (
 const (
 	// maxSyntaxDepth bounds the recursion of this file and of the compiler.
 	maxSyntaxDepth = 1000
-	// maxConstantSearch bounds compile time: at each use of a constant, the
-	// compiler searches all those that the function already has.
-	maxConstantSearch = 100_000_000
+	// maxEffort bounds compile time, which is quadratic: the compiler searches
+	// a function's constants at each use of one, and revisits a node at each
+	// level above it, at about levelEffort times the cost.
+	maxEffort   = 100_000_000
+	levelEffort = 16
 	// maxListFields is the longest constructor that the compiler encodes correctly.
 	maxListFields = 25_550
 )
@@ -26,7 +28,7 @@ const (
 type rewriter struct {
 	depth     int
 	constants map[string]struct{} // of the current function
-	searched  int
+	effort    int
 
 	functions, breaks int // seen so far
 }
@@ -71,14 +73,19 @@ func (w *rewriter) enter(n ast.PositionHolder) {
 	if w.depth++; w.depth > maxSyntaxDepth {
 		panic(syntaxError{n.Line(), "chunk has too many syntax levels"})
 	}
+	w.exert(n, w.depth*levelEffort)
 }
 
 func (w *rewriter) leave() { w.depth-- }
 
 func (w *rewriter) constant(n ast.PositionHolder, text string) {
 	w.constants[text] = struct{}{}
-	if w.searched += len(w.constants); w.searched > maxConstantSearch {
-		panic(syntaxError{n.Line(), "constant table overflow"})
+	w.exert(n, len(w.constants))
+}
+
+func (w *rewriter) exert(n ast.PositionHolder, effort int) {
+	if w.effort += effort; w.effort > maxEffort {
+		panic(syntaxError{n.Line(), "script is too complex"})
 	}
 }
 

@@ -17,8 +17,8 @@ var grammar = map[byte][]string{
 	'E': {
 		"{V}", "{V}", "nil", "false", "true", "1", "2", "'s'", "...", "(...)", "{V}",
 		"{E} and {E}", "{E} or {E}", "({E} or {E})", "({E} and {E})", "not {E}", "({E} == {E})", "({E} ~= {E})",
-		"id({E})", "id({E}, {E})", "(id({E}, {E}))", "id()", "o:get({E})", "(num({E}) + num({E}))", "(({E} and 3 or 4) * 2)",
-		"(num({E}) < num({E}))", "-num({E})", "(num({E}) .. ({E} and 'y' or 'n'))", "t[{E} and 1 or 'x']",
+		"id({E})", "id({E}, {E})", "(id({E}, {E}))", "id()", "o:get({E})", "(num({E}) + num({E}))", "((({E}) and 3 or 4) * 2)",
+		"(num({E}) < num({E}))", "-num({E})", "(num({E}) .. (({E}) and 'y' or 'n'))", "t[({E}) and 1 or 'x']",
 		"({ {E}, {E} })[2]", "({ x = {E}, {E} }).x", "(function(...) return {E} end)({E})", "select('#', {E}, {E})",
 	},
 	'S': {

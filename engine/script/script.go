@@ -54,7 +54,7 @@ const (
 
 // Runner runs scripts one at a time. It is not safe for concurrent use.
 type Runner struct {
-	machine *machine // nil before the first script, and after an aborted one
+	machine *machine // made on demand
 	limits  limits
 	cache   map[string]compiled
 	cached  int // the sum of the costs in cache
@@ -82,8 +82,12 @@ func (r *Runner) Run(q Request) (reply []byte, err error) {
 	if r.machine == nil {
 		r.machine = newMachine()
 	}
-	if reply, err = r.machine.run(code, q, r.limits); err != nil {
-		r.machine = nil // stopped at an arbitrary point, so not fit for reuse
+	reply, err = r.machine.run(code, q, r.limits)
+	// A stopped machine may be in any state, and a machine's stacks can keep
+	// the last script's values from being collected.
+	const mostRetained = 16 << 20
+	if err != nil || r.machine.spent > mostRetained {
+		r.machine = nil
 	}
 	return reply, err
 }

@@ -108,6 +108,13 @@ func TestCallErrorCannotBeCaught(t *testing.T) {
 	}
 }
 
+func TestPanicDiscardsTheScript(t *testing.T) {
+	_, err := NewRunner().Run(request("pcall(redis.call,'a') return 1", func([][]byte, bool) ([]byte, error) { panic("bug") }))
+	if err == nil || !strings.Contains(err.Error(), "internal error (bug)") {
+		t.Errorf("got %v", err)
+	}
+}
+
 // Lua names the variable in these errors; gopher-lua does not know it.
 func TestErrorsOfTheInstructionLoop(t *testing.T) {
 	r := NewRunner()
@@ -127,11 +134,12 @@ func TestCheckRefusesWhatCannotCompile(t *testing.T) {
 		"return (":     "ERR Error compiling script (new function): user_script:1: unexpected symbol near '<eof>'",
 		"\nbreak":      "user_script:2: no loop to break",
 		"goto x ::x::": "not part of Lua 5.1",
-		"return " + strings.Repeat("not ", 1e5) + "1": "too many syntax levels",
-		"return 1" + strings.Repeat("+1", 1e5):        "too many syntax levels",
-		"return {" + strings.Repeat("1,", 3e4) + "}":  "items in a constructor",
-		strings.Repeat(" ", maxSource+1):              "script is longer than",
-		constants.String():                            "constant table overflow",
+		"return " + strings.Repeat("not ", 1e5) + "1":           "too many syntax levels",
+		"return 1" + strings.Repeat("+1", 1e5):                  "too many syntax levels",
+		"return {" + strings.Repeat("1,", 3e4) + "}":            "items in a constructor",
+		strings.Repeat(" ", maxSource+1):                        "script is longer than",
+		constants.String():                                      "too complex",
+		strings.Repeat("a=a"+strings.Repeat("+a", 900)+" ", 50): "too complex",
 	} {
 		if err := Check([]byte(source)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", source, err, want)
@@ -170,14 +178,11 @@ func FuzzRun(f *testing.F) {
 	r.limits = testLimits
 	f.Fuzz(func(t *testing.T, source string) {
 		reply, err := r.Run(request(source, answerOK))
-		if _, stopped := errors.AsType[*BudgetError](err); stopped {
+		if e, stopped := errors.AsType[*BudgetError](err); stopped && !strings.HasPrefix(e.reason, internalFault) {
 			return
 		}
 		if _, rest, malformed := resp.Parse(reply); err != nil || malformed != nil || len(rest) > 0 {
 			t.Errorf("got %.200q, %v", reply, err)
-		}
-		if strings.Contains(string(reply), "runtime error") {
-			t.Errorf("a Go panic became the reply: %q", reply)
 		}
 	})
 }
