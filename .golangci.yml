@@ -34,6 +34,8 @@ linters:
               desc: only raft/ knows the Raft library
         engine:
           files: ["${base-path}/engine/**", "!$test"]
+          list-mode: lax
+          allow: [quolist/node/fault]
           deny:
             - { pkg: os, desc: the engine does no I/O }
             - { pkg: net, desc: the engine does no I/O }
@@ -57,6 +59,7 @@ linters:
             - quolist/engine/command
             - quolist/engine/resp
             - quolist/engine/slot
+            - quolist/engine/span
             - quolist/engine/wire
             - quolist/raft/link
             - quolist/node/cluster

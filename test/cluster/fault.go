@@ -11,6 +11,10 @@ import (
 // The methods here write the files that node/fault and raft/vfs describe. They
 // need Options.Faults, and outlast a restart of the process.
 
+// faultPickup is how long a running process is given to see a change. It looks
+// every 20 ms and has no way to say that it has.
+const faultPickup = 100 * time.Millisecond
+
 // CrashAt makes the process kill itself the next time it reaches the point.
 func (m *Member) CrashAt(point string) {
 	m.cluster.t.Helper()
@@ -70,6 +74,9 @@ func (m *Member) setFault(name, content string) {
 	}
 	if err != nil {
 		m.cluster.t.Fatalf("%v", err)
+	}
+	if m.Running() {
+		time.Sleep(faultPickup)
 	}
 }
 
