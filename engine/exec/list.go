@@ -14,8 +14,8 @@ const (
 	errIndexRange command.Error = "ERR index out of range"
 	errRankZero   command.Error = "ERR RANK can't be zero: use 1 to start from the first match, " +
 		"2 from the second ... or use negative to start from the end of the list"
-	errCountNegative  command.Error = "ERR COUNT can't be negative"
-	errMaxLenNegative command.Error = "ERR MAXLEN can't be negative"
+	errSearchCount  command.Error = "ERR COUNT can't be negative"
+	errSearchLength command.Error = "ERR MAXLEN can't be negative"
 )
 
 func init() {
@@ -210,9 +210,9 @@ func parseListSearch(options [][]byte) (s listSearch, err error) {
 			}
 		case command.Equal(options[0], "count"):
 			s.many = true
-			s.count, err = command.ParseAtLeast(options[1], 0, errCountNegative)
+			s.count, err = command.ParseAtLeast(options[1], 0, errSearchCount)
 		case command.Equal(options[0], "maxlen"):
-			s.maxLen, err = command.ParseAtLeast(options[1], 0, errMaxLenNegative)
+			s.maxLen, err = command.ParseAtLeast(options[1], 0, errSearchLength)
 		default:
 			err = command.ErrSyntax
 		}

@@ -114,8 +114,7 @@ func (d *decoder) key() item {
 		d.err = fmt.Errorf("%w: unknown type of value", ErrCorrupt)
 	}
 	entry := &Entry{value: v, expireAt: int64(d.number(math.MaxInt64))}
-	key := d.field()
-	it := item{order: probe(key).order, key: string(key), entry: entry}
+	it := newItem(d.field(), entry)
 	for more := true; more; more = d.number(1) == 1 {
 		if piece := d.field(); d.err == nil {
 			d.err = v.Load(piece)

@@ -5,7 +5,7 @@ func (a item) deadline() item { return item{order: uint64(a.entry.expireAt), key
 
 // SetExpiry gives a key that is present a positive expiry time, or 0 for none.
 func (k *Keyspace) SetExpiry(db int, key []byte, at int64) {
-	it := k.get(db, key)
+	it, _ := k.get(db, key)
 	changed := *it.entry // keeps the mark: the value is as shared as it was
 	changed.expireAt = at
 	it.entry = &changed
@@ -17,8 +17,8 @@ func (k *Keyspace) Expired(db int, key []byte, now int64) bool {
 	if _, expiring := k.Len(db); expiring == 0 {
 		return false
 	}
-	e := k.get(db, key).entry
-	return e != nil && e.expired(now)
+	it, _ := k.get(db, key)
+	return it.entry != nil && it.entry.expired(now)
 }
 
 // NextExpiry returns the earliest expiry time. As in Redis, a key lives through

@@ -77,11 +77,16 @@ func (a item) less(b item) bool {
 func Hash32(b []byte) uint32 { return uint32(xxhash.Sum64(b)) }
 
 // probe returns an item to search for. It borrows key, so must not be stored.
-func probe(key []byte) item {
+func probe(key []byte, hash uint32) item {
 	return item{
-		order: uint64(slot.Of(key))<<32 | uint64(Hash32(key)),
+		order: uint64(slot.Of(key))<<32 | uint64(hash),
 		key:   unsafe.String(unsafe.SliceData(key), len(key)),
 	}
+}
+
+// newItem returns an item to store.
+func newItem(key []byte, e *Entry) item {
+	return item{order: probe(key, Hash32(key)).order, key: string(key), entry: e}
 }
 
 // name returns the key without copying it. The result must not be changed.
@@ -102,7 +107,7 @@ type database struct {
 type Keyspace struct {
 	databases [Databases + 1]*database // nil until written to
 	mark      uint64
-	spares    *spares
+	recent    recent
 }
 
 // New returns an empty keyspace.
@@ -143,31 +148,39 @@ func (k *Keyspace) Len(db int) (keys, expiring int) {
 }
 
 // Flush empties a database.
-func (k *Keyspace) Flush(db int) { k.databases[db] = nil }
+func (k *Keyspace) Flush(db int) { k.databases[db], k.recent = nil, recent{} }
 
 // Find returns the key's Entry for reading, or nil if it is absent or expired.
 func (k *Keyspace) Find(db int, key []byte, now int64) *Entry {
-	return k.live(db, key, now).entry
+	if it, _ := k.get(db, key); it.entry != nil && !it.entry.expired(now) {
+		return it.entry
+	}
+	return nil
 }
 
 // Edit is Find for a caller that may change the value.
 func (k *Keyspace) Edit(db int, key []byte, now int64) *Entry {
-	it := k.live(db, key, now)
-	if it.entry == nil || it.entry.mark == k.mark {
+	it, noted := k.get(db, key)
+	switch {
+	case it.entry == nil || it.entry.expired(now):
+		return nil
+	case it.entry.mark != k.mark:
+		it.entry = &Entry{value: it.entry.value.Clone(), expireAt: it.entry.expireAt, bytes: it.entry.bytes, mark: k.mark}
+		k.databases[db].keys.Set(it)
+	case noted:
 		return it.entry
 	}
-	own := *it.entry
-	own.value, own.mark = own.value.Clone(), k.mark
-	it.entry = &own
-	k.databases[db].keys.Set(it)
+	k.recent.put(note{item: it, db: db})
 	return it.entry
 }
 
 // Create gives the key an empty value of type t and no expiry time.
 func (k *Keyspace) Create(db int, key []byte, t Type) *Entry {
-	it := probe(key)
-	if t != List || !k.spares.take(&it) {
-		it.key, it.entry = string(key), &Entry{value: NewValue(t)}
+	var it item
+	if n := k.recent.find(db, key, Hash32(key)); n != nil && n.vacant && t == List {
+		it = n.item
+	} else {
+		it = newItem(key, &Entry{value: NewValue(t)})
 	}
 	it.entry.mark = k.mark
 	k.insert(db, it)
@@ -178,7 +191,7 @@ func (k *Keyspace) Create(db int, key []byte, t Type) *Entry {
 // removes the key if that has left a list, hash or set empty.
 func (k *Keyspace) Settle(db int, key []byte, e *Entry) {
 	if spent(e.value) {
-		k.keepSpare(k.remove(db, probe(key)))
+		k.recent.keepSpare(db, k.remove(db, key))
 		return
 	}
 	size := footprint(len(key), e.value)
@@ -188,7 +201,7 @@ func (k *Keyspace) Settle(db int, key []byte, e *Entry) {
 
 // Put gives the key a value, which the keyspace then owns, and an expiry time.
 func (k *Keyspace) Put(db int, key []byte, v Value, expireAt int64) {
-	k.put(db, key, &Entry{value: v, expireAt: expireAt, mark: k.mark})
+	k.insert(db, newItem(key, &Entry{value: v, expireAt: expireAt, mark: k.mark}))
 }
 
 // Share gives the key the value of another key's Entry. The value is copied
@@ -197,31 +210,26 @@ func (k *Keyspace) Share(db int, key []byte, from *Entry, expireAt int64) {
 	if from.mark == k.mark {
 		from.mark = 0
 	}
-	k.put(db, key, &Entry{value: from.value, expireAt: expireAt})
+	k.insert(db, newItem(key, &Entry{value: from.value, expireAt: expireAt}))
 }
 
 // Delete removes the key, expired or not, and reports whether it was there.
-func (k *Keyspace) Delete(db int, key []byte) bool {
-	return k.databases[db] != nil && k.remove(db, probe(key)).entry != nil
-}
+func (k *Keyspace) Delete(db int, key []byte) bool { return k.remove(db, key).entry != nil }
 
-// get returns the key's item, which has no entry if the key is absent.
-func (k *Keyspace) get(db int, key []byte) (it item) {
+// get returns the key's item, which has no entry if the key is absent, and
+// whether a note gave the answer.
+func (k *Keyspace) get(db int, key []byte) (it item, noted bool) {
+	hash := Hash32(key)
+	if n := k.recent.find(db, key, hash); n != nil {
+		if n.vacant {
+			return item{}, true
+		}
+		return n.item, true
+	}
 	if d := k.databases[db]; d != nil {
-		it, _ = d.keys.Get(probe(key))
+		it, _ = d.keys.Get(probe(key, hash))
 	}
-	return it
-}
-
-func (k *Keyspace) live(db int, key []byte, now int64) item {
-	if it := k.get(db, key); it.entry != nil && !it.entry.expired(now) {
-		return it
-	}
-	return item{}
-}
-
-func (k *Keyspace) put(db int, key []byte, e *Entry) {
-	k.insert(db, item{order: probe(key).order, key: string(key), entry: e})
+	return it, false
 }
 
 // insert adds it, whose entry nothing else holds, replacing the same key.
@@ -236,6 +244,7 @@ func (k *Keyspace) insert(db int, it item) {
 	if old, replaced := d.keys.Set(it); replaced {
 		d.forget(old)
 	}
+	k.recent.put(note{item: it, db: db})
 	it.entry.bytes = footprint(len(it.key), it.entry.value)
 	d.bytes += it.entry.bytes
 	if it.entry.expireAt != 0 {
@@ -243,13 +252,15 @@ func (k *Keyspace) insert(db int, it item) {
 	}
 }
 
-func (k *Keyspace) remove(db int, sought item) item {
-	d := k.databases[db]
-	old, found := d.keys.Delete(sought)
-	if found {
-		d.forget(old)
+// remove returns the item that it removed, which has no entry if there was none.
+func (k *Keyspace) remove(db int, key []byte) item {
+	it, _ := k.get(db, key)
+	if it.entry != nil {
+		k.databases[db].keys.Delete(it)
+		k.databases[db].forget(it)
+		k.recent.put(note{item: item{order: it.order}})
 	}
-	return old
+	return it
 }
 
 // forget drops what the database records about an item that has left keys.

@@ -80,6 +80,9 @@ func (w *twin) change(steps int) {
 			to := w.anywhere()
 			w.keys.Share(to.db, []byte(to.key), w.keys.Find(at.db, key, 0), r.expireAt)
 			w.model[to] = r
+		case w.rng.IntN(100) == 0:
+			w.keys.Flush(at.db)
+			maps.DeleteFunc(w.model, func(p place, _ record) bool { return p.db == at.db })
 		default:
 			w.keys.Delete(at.db, key)
 			delete(w.model, at)
