@@ -2,43 +2,38 @@ package collection
 
 import (
 	"encoding/binary"
-	"errors"
 	"iter"
 	"math/bits"
+
+	"quolist/engine/keyspace"
 )
 
-// ErrMalformed reports a payload that Dump cannot have written.
-var ErrMalformed = errors.New("malformed value payload")
-
-// appendBlob appends b behind its length.
-func appendBlob(dst, b []byte) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)
+func init() {
+	keyspace.Register(keyspace.String, func() keyspace.Value { return new(String) })
+	keyspace.Register(keyspace.Hash, func() keyspace.Value { return new(Hash) })
+	keyspace.Register(keyspace.Set, func() keyspace.Value { return new(Set) })
+	keyspace.Register(keyspace.SortedSet, func() keyspace.Value { return new(SortedSet) })
+	keyspace.Register(keyspace.Stream, func() keyspace.Value { return new(Stream) })
 }
 
-// blobSize is the number of bytes that appendBlob adds.
-func blobSize(b []byte) int {
+// fieldSize is the number of bytes that keyspace.AppendField adds.
+func fieldSize(b []byte) int {
 	return (bits.Len(uint(len(b))|1)+6)/7 + len(b)
 }
 
-// cutBlob undoes appendBlob.
-func cutBlob(b []byte) (blob, rest []byte, ok bool) {
-	n, width := binary.Uvarint(b)
-	if width <= 0 || n > uint64(len(b)-width) {
-		return nil, nil, false
-	}
-	end := width + int(n)
-	return b[width:end:end], b[end:], true
+func appendPair(dst, first, second []byte) []byte {
+	return keyspace.AppendField(keyspace.AppendField(dst, first), second)
 }
 
-// cutPair cuts two blobs.
+// cutPair undoes appendPair.
 func cutPair(b []byte) (first, second, rest []byte, ok bool) {
-	if first, rest, ok = cutBlob(b); ok {
-		second, rest, ok = cutBlob(rest)
+	if first, rest, ok = keyspace.CutField(b); ok {
+		second, rest, ok = keyspace.CutField(rest)
 	}
 	return first, second, rest, ok
 }
 
-// packedPairs yields the blobs of packed, two at a time.
+// packedPairs yields the strings in packed, two at a time.
 func packedPairs(packed []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(first, second []byte) bool) {
 		first, second, rest, ok := cutPair(packed)
@@ -48,16 +43,23 @@ func packedPairs(packed []byte) iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// dumpItems is the loop behind Dump. items starts at position from.
-func dumpItems[T any](dst []byte, items iter.Seq[T], from, limit int, encode func([]byte, T) []byte) (payload []byte, next int) {
-	start := len(dst)
-	next = from
-	for item := range items {
-		if next > from && len(dst)-start >= limit {
-			return dst, next
+// position reads a Dump cursor, which counts elements, for a value that has n.
+func position(cursor []byte, n int) int {
+	from, _ := binary.Uvarint(cursor)
+	return int(min(from, uint64(n)))
+}
+
+func cursorAt(position int) []byte { return binary.AppendUvarint(nil, uint64(position)) }
+
+// dump is Dump for the items of a tree.
+func (t *tree[T]) dump(dst, cursor []byte, limit int, encode func([]byte, T) []byte) (payload, next []byte) {
+	start, at := len(dst), position(cursor, t.len())
+	for item := range t.walk(at, t.len(), false) {
+		if len(dst)-start >= max(limit, 1) {
+			return dst, cursorAt(at)
 		}
 		dst = encode(dst, item)
-		next++
+		at++
 	}
-	return dst, 0
+	return dst, nil
 }

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"slices"
 	"sync/atomic"
+
+	"quolist/engine/keyspace"
 )
 
 // A hash stays packed within these limits. They take in everything that Redis
@@ -27,7 +29,7 @@ const (
 // Hash maps fields to values. A small one is a single buffer in insertion
 // order; one that has outgrown that is an index from then on.
 type Hash struct {
-	packed []byte // field and value blobs in turn
+	packed []byte // fields and values in turn, each behind its length
 	large  *index // nil while packed
 	count  int32  // fields in packed
 	shared atomic.Bool
@@ -57,8 +59,11 @@ func (h *Hash) Encoding() string {
 	return "listpack"
 }
 
+// Type implements keyspace.Value.
+func (*Hash) Type() keyspace.Type { return keyspace.Hash }
+
 // Clone returns an independent copy.
-func (h *Hash) Clone() *Hash {
+func (h *Hash) Clone() keyspace.Value {
 	other := new(Hash)
 	h.shareWith(other)
 	return other
@@ -89,11 +94,11 @@ func (h *Hash) Get(field []byte) (value []byte, ok bool) {
 func (h *Hash) Set(field, value []byte) (added bool) {
 	if h.large == nil {
 		_, from, to := h.find(field)
-		size := blobSize(field) + blobSize(value)
+		size := fieldSize(field) + fieldSize(value)
 		added = from == to
 		if len(h.packed)-(to-from)+size <= maxPackedBytes && (!added || h.count < maxPackedFields) {
 			h.resize(from, to, size)
-			appendBlob(appendBlob(h.packed[:from], field), value)
+			appendPair(h.packed[:from], field, value)
 			if added {
 				h.count++
 			}
@@ -103,6 +108,28 @@ func (h *Hash) Set(field, value []byte) (added bool) {
 	}
 	_, _, replaced := h.large.set(field, value)
 	return !replaced
+}
+
+// SetAll stores fields and values given in turn, and counts the new fields.
+func (h *Hash) SetAll(pairs [][]byte) (added int) {
+	size := 0
+	for _, b := range pairs {
+		size += fieldSize(b)
+	}
+	h.reserve(size)
+	for ; len(pairs) > 1; pairs = pairs[2:] {
+		if h.Set(pairs[0], pairs[1]) {
+			added++
+		}
+	}
+	return added
+}
+
+// reserve lets a new hash be filled with a single allocation.
+func (h *Hash) reserve(size int) {
+	if h.Len() == 0 && h.large == nil && size <= maxPackedBytes {
+		h.packed = slices.Grow([]byte(nil), size)
+	}
 }
 
 // Delete removes a field and reports whether it was there.
@@ -193,34 +220,31 @@ func (h *Hash) Scan(cursor uint64, count int, visit func(field, value []byte)) (
 	return 0
 }
 
-// Dump appends one payload; see the package comment. A packed hash is always
+// Dump implements keyspace.Value. A packed hash is always
 // a single payload.
-func (h *Hash) Dump(dst []byte, from, limit int) (payload []byte, next int) {
+func (h *Hash) Dump(dst, cursor []byte, limit int) (payload, next []byte) {
 	if h.large == nil {
-		return append(append(dst, formPacked), h.packed...), 0
+		return append(append(dst, formPacked), h.packed...), nil
 	}
-	pairs := h.large.pairs.walk(from, h.Len(), false)
-	return dumpItems(append(dst, formIndexed), pairs, from, limit, func(dst []byte, p pair) []byte {
-		return appendBlob(appendBlob(dst, p.name()), p.value())
+	return h.large.pairs.dump(append(dst, formIndexed), cursor, limit, func(dst []byte, p pair) []byte {
+		return appendPair(dst, p.name(), p.value())
 	})
 }
 
-// Load adds a payload from Dump.
+// Load implements keyspace.Value.
 func (h *Hash) Load(payload []byte) error {
 	if len(payload) == 0 || payload[0] > formIndexed {
-		return ErrMalformed
+		return keyspace.ErrCorrupt
 	}
 	form, rest := payload[0], payload[1:]
-	switch {
-	case form == formIndexed && h.large == nil:
+	if form == formIndexed && h.large == nil {
 		h.unpack()
-	case form == formPacked && h.Len() == 0:
-		h.packed = slices.Grow([]byte(nil), min(len(rest), maxPackedBytes))
 	}
+	h.reserve(len(rest))
 	for len(rest) > 0 {
 		field, value, after, ok := cutPair(rest)
 		if !ok || !h.Set(field, value) {
-			return ErrMalformed
+			return keyspace.ErrCorrupt
 		}
 		rest = after
 	}

@@ -3,7 +3,7 @@ package collection
 import (
 	"bytes"
 
-	"github.com/cespare/xxhash/v2"
+	"quolist/engine/keyspace"
 )
 
 // slotBytes estimates what one item costs a tree beyond its data: 32 bytes in
@@ -19,7 +19,7 @@ type pair struct {
 
 // probe returns a pair that compares equal to the one stored under name.
 func probe(name []byte) pair {
-	return pair{hash: uint32(xxhash.Sum64(name)), split: uint32(len(name)), data: name}
+	return pair{hash: keyspace.Hash32(name), split: uint32(len(name)), data: name}
 }
 
 func (p pair) name() []byte  { return p.data[:p.split:p.split] }

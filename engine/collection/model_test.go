@@ -6,15 +6,14 @@ import (
 	"math/rand/v2"
 	"sync"
 	"testing"
+
+	"quolist/engine/keyspace"
 )
 
 // value is what all the types have in common.
 type value[T any] interface {
 	*T
-	Clone() *T
-	Bytes() int64
-	Dump(dst []byte, from, limit int) ([]byte, int)
-	Load(payload []byte) error
+	keyspace.Value
 }
 
 // model describes a type T by a plain equivalent M.
@@ -43,11 +42,11 @@ func testModel[T, M any, P value[T]](t *testing.T, steps int, md model[T, M]) {
 			var forks sync.WaitGroup
 			defer forks.Wait()
 			for i := range uint64(12) {
-				frozen, frozenModel := P(v).Clone(), md.copy(m)
+				frozen, frozenModel := (*T)(P(v).Clone().(P)), md.copy(m)
 				for side := range uint64(2) {
 					forks.Go(func() {
 						r := rand.New(rand.NewPCG(seed, 1+2*i+side))
-						round(r, P(frozen).Clone(), md.copy(frozenModel))
+						round(r, P(frozen).Clone().(P), md.copy(frozenModel))
 						md.check(t, r, frozen, frozenModel)
 					})
 				}
@@ -64,14 +63,14 @@ func testModel[T, M any, P value[T]](t *testing.T, steps int, md model[T, M]) {
 func reload[T any, P value[T]](t *testing.T, v P, limit int) P {
 	t.Helper()
 	loaded := P(new(T))
-	for from, more := 0, true; more; more = from != 0 {
+	for cursor, more := []byte(nil), true; more; more = len(cursor) > 0 {
 		var payload []byte
-		payload, from = v.Dump(nil, from, limit)
+		payload, cursor = v.Dump(nil, cursor, limit)
 		if err := loaded.Load(payload); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if !bytes.Equal(dumpAll[T](v), dumpAll[T](loaded)) {
+	if !bytes.Equal(dumpAll(v), dumpAll(loaded)) {
 		t.Error("a reloaded value dumps differently")
 	}
 	if a, b := v.Bytes(), loaded.Bytes(); a > 4*b || b > 4*a {
@@ -80,8 +79,8 @@ func reload[T any, P value[T]](t *testing.T, v P, limit int) P {
 	return loaded
 }
 
-func dumpAll[T any, P value[T]](v P) []byte {
-	payload, _ := v.Dump(nil, 0, 1<<30)
+func dumpAll(v keyspace.Value) []byte {
+	payload, _ := v.Dump(nil, nil, 1<<30)
 	return payload
 }
 

@@ -1,5 +1,7 @@
 package collection
 
+import "quolist/engine/keyspace"
+
 // Set is a set of members. It is a Hash whose values are empty, so the two
 // share their forms, order and scan guarantee.
 type Set struct{ members Hash }
@@ -13,8 +15,11 @@ func (s *Set) Bytes() int64 { return s.members.Bytes() }
 // Encoding returns Redis's name for the nearest of its own forms.
 func (s *Set) Encoding() string { return s.members.Encoding() }
 
+// Type implements keyspace.Value.
+func (*Set) Type() keyspace.Type { return keyspace.Set }
+
 // Clone returns an independent copy.
-func (s *Set) Clone() *Set {
+func (s *Set) Clone() keyspace.Value {
 	other := new(Set)
 	s.members.shareWith(&other.members)
 	return other
@@ -50,10 +55,10 @@ func (s *Set) Scan(cursor uint64, count int, visit func(member []byte)) (next ui
 	return s.members.Scan(cursor, count, func(member, _ []byte) { visit(member) })
 }
 
-// Dump appends one payload; see the package comment.
-func (s *Set) Dump(dst []byte, from, limit int) (payload []byte, next int) {
-	return s.members.Dump(dst, from, limit)
+// Dump implements keyspace.Value.
+func (s *Set) Dump(dst, cursor []byte, limit int) (payload, next []byte) {
+	return s.members.Dump(dst, cursor, limit)
 }
 
-// Load adds a payload from Dump.
+// Load implements keyspace.Value.
 func (s *Set) Load(payload []byte) error { return s.members.Load(payload) }

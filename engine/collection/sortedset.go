@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
+
+	"quolist/engine/keyspace"
 )
 
 // smallSortedSet is the size up to which Redis scans a sorted set in one
@@ -55,8 +57,11 @@ func (z *SortedSet) Encoding() string {
 	return "skiplist"
 }
 
+// Type implements keyspace.Value.
+func (*SortedSet) Type() keyspace.Type { return keyspace.SortedSet }
+
 // Clone returns an independent copy.
-func (z *SortedSet) Clone() *SortedSet {
+func (z *SortedSet) Clone() keyspace.Value {
 	other := new(SortedSet)
 	z.scores.shareWith(&other.scores)
 	z.order.shareWith(&other.order)
@@ -104,6 +109,25 @@ func (z *SortedSet) DeleteAt(rank int) Scored {
 	return s
 }
 
+// DeleteRange removes the members with ranks in [from, to).
+func (z *SortedSet) DeleteRange(from, to int) {
+	if to-from <= z.Len()/4*3 {
+		for range to - from {
+			z.DeleteAt(from)
+		}
+		return
+	}
+	// Rebuilding from the few that stay is quicker than removing the many.
+	var old SortedSet
+	z.order.shareWith(&old.order)
+	*z = SortedSet{}
+	for _, kept := range [][2]int{{0, from}, {to, old.Len()}} {
+		for s := range old.Range(kept[0], kept[1], false) {
+			z.Set(s.Member, s.Score)
+		}
+	}
+}
+
 // At returns the member of a rank in [0, Len).
 func (z *SortedSet) At(rank int) Scored { return z.order.at(rank) }
 
@@ -136,22 +160,22 @@ func (z *SortedSet) Scan(cursor uint64, count int, visit func(Scored)) (next uin
 	return 0
 }
 
-// Dump appends one payload; see the package comment.
-func (z *SortedSet) Dump(dst []byte, from, limit int) (payload []byte, next int) {
-	return dumpItems(dst, z.Range(from, z.Len(), false), from, limit, func(dst []byte, s Scored) []byte {
-		return appendScore(appendBlob(dst, s.Member), s.Score)
+// Dump implements keyspace.Value.
+func (z *SortedSet) Dump(dst, cursor []byte, limit int) (payload, next []byte) {
+	return z.order.dump(dst, cursor, limit, func(dst []byte, s Scored) []byte {
+		return appendScore(keyspace.AppendField(dst, s.Member), s.Score)
 	})
 }
 
-// Load adds a payload from Dump.
+// Load implements keyspace.Value.
 func (z *SortedSet) Load(payload []byte) error {
 	for len(payload) > 0 {
-		member, rest, ok := cutBlob(payload)
+		member, rest, ok := keyspace.CutField(payload)
 		if !ok || len(rest) < scoreBytes {
-			return ErrMalformed
+			return keyspace.ErrCorrupt
 		}
 		if score := decodeScore(rest); math.IsNaN(score) || !z.Set(member, score) {
-			return ErrMalformed
+			return keyspace.ErrCorrupt
 		}
 		payload = rest[scoreBytes:]
 	}

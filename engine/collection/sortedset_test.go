@@ -19,6 +19,14 @@ func TestSortedSetMatchesModel(t *testing.T) {
 }
 
 func changeSortedSet(t *testing.T, r *rand.Rand, z *SortedSet, m []Scored) []Scored {
+	if r.IntN(300) == 0 {
+		from, to := randomRange(r, len(m))
+		if r.IntN(3) == 0 {
+			from, to = from/8, len(m)-to/8
+		}
+		z.DeleteRange(from, to)
+		return slices.Delete(m, from, to)
+	}
 	if len(m) > 0 && r.IntN(8) == 0 {
 		rank := r.IntN(len(m))
 		if got := z.DeleteAt(rank); compareScored(got, m[rank]) != 0 {
@@ -95,6 +103,6 @@ func BenchmarkSortedSet(b *testing.B) {
 		run("at", func([]byte) { z.At(r.IntN(size)) })
 		run("rescore", func(member []byte) { z.Set(member, r.Float64()) })
 		run("pop-add", func([]byte) { z.Set(z.DeleteAt(0).Member, r.Float64()) })
-		run("clone-rescore", func(member []byte) { z.Clone().Set(member, r.Float64()) })
+		run("clone-rescore", func(member []byte) { z.Clone().(*SortedSet).Set(member, r.Float64()) })
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
+
+	"quolist/engine/keyspace"
 )
 
 const (
@@ -52,7 +54,7 @@ func cutID(b []byte) (id ID, rest []byte, ok bool) {
 // Entry is one entry of a stream.
 type Entry struct {
 	ID     ID
-	packed []byte // field and value blobs in turn; never changed
+	packed []byte // fields and values in turn, each behind its length; never changed
 }
 
 func (e Entry) less(other Entry) bool { return e.ID.Less(other.ID) }
@@ -87,8 +89,11 @@ func (s *Stream) Bytes() int64 { return treeBytes + s.size }
 // Encoding returns Redis's name for the form.
 func (*Stream) Encoding() string { return "stream" }
 
+// Type implements keyspace.Value.
+func (*Stream) Type() keyspace.Type { return keyspace.Stream }
+
 // Clone returns an independent copy.
-func (s *Stream) Clone() *Stream {
+func (s *Stream) Clone() keyspace.Value {
 	other := &Stream{last: s.last, size: s.size}
 	s.entries.shareWith(&other.entries)
 	return other
@@ -102,11 +107,11 @@ func (s *Stream) LastID() ID { return s.last }
 func (s *Stream) Add(id ID, pairs [][]byte) {
 	size := 0
 	for _, b := range pairs {
-		size += blobSize(b)
+		size += fieldSize(b)
 	}
 	packed := make([]byte, 0, size)
 	for _, b := range pairs {
-		packed = appendBlob(packed, b)
+		packed = keyspace.AppendField(packed, b)
 	}
 	s.store(Entry{ID: id, packed: packed})
 	s.last = id
@@ -149,18 +154,18 @@ func (s *Stream) Range(from, to int, reverse bool) iter.Seq[Entry] {
 	return s.entries.walk(from, to, reverse)
 }
 
-// Dump appends one payload; see the package comment.
-func (s *Stream) Dump(dst []byte, from, limit int) (payload []byte, next int) {
-	return dumpItems(appendID(dst, s.last), s.Range(from, s.Len(), false), from, limit, func(dst []byte, e Entry) []byte {
-		return appendBlob(appendID(dst, e.ID), e.packed)
+// Dump implements keyspace.Value.
+func (s *Stream) Dump(dst, cursor []byte, limit int) (payload, next []byte) {
+	return s.entries.dump(appendID(dst, s.last), cursor, limit, func(dst []byte, e Entry) []byte {
+		return keyspace.AppendField(appendID(dst, e.ID), e.packed)
 	})
 }
 
-// Load adds a payload from Dump.
+// Load implements keyspace.Value.
 func (s *Stream) Load(payload []byte) error {
 	last, rest, ok := cutID(payload)
 	if !ok || last.Less(s.last) {
-		return ErrMalformed
+		return keyspace.ErrCorrupt
 	}
 	s.last = last
 	var previous ID
@@ -169,9 +174,9 @@ func (s *Stream) Load(payload []byte) error {
 	}
 	for len(rest) > 0 {
 		id, body, _ := cutID(rest)
-		packed, after, ok := cutBlob(body)
+		packed, after, ok := keyspace.CutField(body)
 		if !ok || !previous.Less(id) || last.Less(id) || !wholePairs(packed) {
-			return ErrMalformed
+			return keyspace.ErrCorrupt
 		}
 		s.store(Entry{ID: id, packed: append([]byte(nil), packed...)})
 		previous, rest = id, after

@@ -3,8 +3,10 @@ package collection
 import (
 	"bytes"
 	"slices"
-	"strconv"
 	"sync/atomic"
+
+	"quolist/engine/command"
+	"quolist/engine/keyspace"
 )
 
 // MaxStringLen is the length of the longest String, as in Redis.
@@ -68,14 +70,17 @@ func (s *String) Encoding() string {
 	if s.Len() > maxEmbedded {
 		return "raw"
 	}
-	if n, err := strconv.ParseInt(string(s.flat), 10, 64); err == nil && strconv.FormatInt(n, 10) == string(s.flat) {
+	if _, err := command.ParseInt(s.flat); err == nil {
 		return "int"
 	}
 	return "embstr"
 }
 
+// Type implements keyspace.Value.
+func (*String) Type() keyspace.Type { return keyspace.String }
+
 // Clone returns an independent copy.
-func (s *String) Clone() *String {
+func (s *String) Clone() keyspace.Value {
 	other := &String{flat: s.flat}
 	if s.paged != nil {
 		other.paged = &pages{len: s.paged.len}
@@ -166,19 +171,19 @@ func (ps *pages) write(offset int, b []byte) {
 	}
 }
 
-// Dump appends one payload; see the package comment.
-func (s *String) Dump(dst []byte, from, limit int) (payload []byte, next int) {
-	from = min(from, s.Len())
+// Dump implements keyspace.Value.
+func (s *String) Dump(dst, cursor []byte, limit int) (payload, next []byte) {
+	from := position(cursor, s.Len())
 	if limit = max(limit, 1); limit < s.Len()-from {
-		return s.AppendRange(dst, from, from+limit), from + limit
+		return s.AppendRange(dst, from, from+limit), cursorAt(from + limit)
 	}
-	return s.AppendRange(dst, from, s.Len()), 0
+	return s.AppendRange(dst, from, s.Len()), nil
 }
 
-// Load adds a payload from Dump.
+// Load implements keyspace.Value.
 func (s *String) Load(payload []byte) error {
 	if len(payload) > MaxStringLen-s.Len() {
-		return ErrMalformed
+		return keyspace.ErrCorrupt
 	}
 	s.Write(s.Len(), payload)
 	return nil

@@ -84,7 +84,7 @@ func LooseUint(b []byte) (n uint64, ok bool) {
 	return n, err == nil
 }
 
-// Add returns a+b, unless that overflows.
+// Add returns a+b, wrapped round if it overflows, and whether it did not.
 func Add(a, b int64) (sum int64, ok bool) {
 	sum = a + b
 	return sum, (sum > a) == (b > 0)

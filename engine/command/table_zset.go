@@ -1,0 +1,65 @@
+package command
+
+func init() {
+	const (
+		members = "key member [member ...]"
+		scores  = " [WITHSCORES]"
+		limit   = " [LIMIT offset count]"
+	)
+	beforeTimeout := KeyRange{First: 1, Last: -2, Step: 1}
+	register("sorted-set", []Spec{
+		{Name: "zadd", Arity: -4, Flags: Write | Grows | Fast, Keys: oneKey,
+			Syntax:  "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]",
+			Summary: "Add members to a sorted set, or change their scores."},
+		{Name: "zincrby", Arity: 4, Flags: Write | Grows | Fast, Keys: oneKey, Syntax: "key increment member",
+			Summary: "Add to a member's score."},
+		{Name: "zrem", Arity: -3, Flags: Write | Fast, Keys: oneKey, Syntax: members,
+			Summary: "Remove members."},
+		{Name: "zscore", Arity: 3, Flags: Fast, Keys: oneKey, Syntax: "key member",
+			Summary: "Read a member's score."},
+		{Name: "zmscore", Arity: -3, Flags: Fast, Keys: oneKey, Syntax: members,
+			Summary: "Read several members' scores."},
+		{Name: "zcard", Arity: 2, Flags: Fast, Keys: oneKey, Syntax: "key",
+			Summary: "Count the members."},
+		{Name: "zcount", Arity: 4, Flags: Fast, Keys: oneKey, Syntax: "key min max",
+			Summary: "Count the members between two scores."},
+		{Name: "zlexcount", Arity: 4, Flags: Fast, Keys: oneKey, Syntax: "key min max",
+			Summary: "Count the members between two names, when all scores are equal."},
+		{Name: "zrank", Arity: -3, Flags: Fast, Keys: oneKey, Syntax: "key member [WITHSCORE]",
+			Summary: "Find a member's position from the lowest score."},
+		{Name: "zrevrank", Arity: -3, Flags: Fast, Keys: oneKey, Syntax: "key member [WITHSCORE]",
+			Summary: "Find a member's position from the highest score."},
+		{Name: "zrange", Arity: -4, Keys: oneKey, Syntax: "key start stop [BYSCORE|BYLEX] [REV]" + limit + scores,
+			Summary: "Read the members between two positions, scores or names."},
+		{Name: "zrevrange", Arity: -4, Keys: oneKey, Syntax: "key start stop" + scores,
+			Summary: "The same as ZRANGE with REV."},
+		{Name: "zrangebyscore", Arity: -4, Keys: oneKey, Syntax: "key min max" + scores + limit,
+			Summary: "The same as ZRANGE with BYSCORE."},
+		{Name: "zrevrangebyscore", Arity: -4, Keys: oneKey, Syntax: "key max min" + scores + limit,
+			Summary: "The same as ZRANGE with BYSCORE and REV."},
+		{Name: "zrangebylex", Arity: -4, Keys: oneKey, Syntax: "key min max" + limit,
+			Summary: "The same as ZRANGE with BYLEX."},
+		{Name: "zrevrangebylex", Arity: -4, Keys: oneKey, Syntax: "key max min" + limit,
+			Summary: "The same as ZRANGE with BYLEX and REV."},
+		{Name: "zremrangebyrank", Arity: 4, Flags: Write, Keys: oneKey, Syntax: "key start stop",
+			Summary: "Remove the members between two positions."},
+		{Name: "zremrangebyscore", Arity: 4, Flags: Write, Keys: oneKey, Syntax: "key min max",
+			Summary: "Remove the members between two scores."},
+		{Name: "zremrangebylex", Arity: 4, Flags: Write, Keys: oneKey, Syntax: "key min max",
+			Summary: "Remove the members between two names, when all scores are equal."},
+		{Name: "zpopmin", Arity: -2, Flags: Write | Fast, Keys: oneKey, Syntax: "key [count]",
+			Summary: "Take the members with the lowest scores."},
+		{Name: "zpopmax", Arity: -2, Flags: Write | Fast, Keys: oneKey, Syntax: "key [count]",
+			Summary: "Take the members with the highest scores."},
+		{Name: "bzpopmin", Arity: -3, Flags: Write | Blocking | Fast, Keys: beforeTimeout, TimeoutAt: -1, Span: SpanPop,
+			Syntax:  "key [key ...] timeout",
+			Summary: "Take the lowest member of the first sorted set that has one, waiting if none has."},
+		{Name: "bzpopmax", Arity: -3, Flags: Write | Blocking | Fast, Keys: beforeTimeout, TimeoutAt: -1, Span: SpanPop,
+			Syntax:  "key [key ...] timeout",
+			Summary: "Take the highest member of the first sorted set that has one, waiting if none has."},
+		{Name: "zrandmember", Arity: -2, Keys: oneKey, Syntax: "key [count [WITHSCORES]]",
+			Summary: "Pick members at random; a negative count allows repeats, up to a million."},
+		{Name: "zscan", Arity: -3, Keys: oneKey, Syntax: "key cursor [MATCH pattern] [COUNT count]",
+			Summary: "Page through the members and their scores."},
+	})
+}
