@@ -1,0 +1,136 @@
+package ctl
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"quolist/node/cli"
+	"quolist/node/cluster"
+)
+
+const progressInterval = 100 * time.Millisecond
+
+// changeCommand completes cmd as one that previews a change, asks, makes it and
+// waits for its moves. The cluster carries the moves out, so they go on without it.
+func (a *app) changeCommand(cmd *cobra.Command, confirm bool, words ...string) *cobra.Command {
+	var yes, dryRun bool
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask; quorum checks still apply")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the plan and change nothing")
+	cmd.RunE = cli.Action(func(cmd *cobra.Command, args []string) error {
+		ctx, request := cmd.Context(), slices.Concat(words, args)
+		plan, err := ask[cluster.Plan](ctx, a.client, replyTimeout, append(request, "DRY-RUN")...)
+		if err != nil {
+			return err
+		}
+		if dryRun {
+			return a.print(cmd, plan, planText(plan))
+		}
+		// Removing a node is final even when it holds nothing.
+		if len(plan.Moves) > 0 || cmd.Name() == "remove" {
+			cmd.PrintErr(planText(plan))
+			if confirm && !yes && !agreed(cmd) {
+				return errors.New("not confirmed; nothing was changed; pass --yes to go ahead without being asked")
+			}
+		}
+		w := watcher{client: a.client}
+		if _, err := w.status(ctx); err != nil {
+			return err
+		}
+		if plan, err = ask[cluster.Plan](ctx, a.client, replyTimeout, request...); err != nil {
+			return err
+		}
+		if err := w.await(cmd, plan); err != nil {
+			return err
+		}
+		return a.print(cmd, plan, "done\n")
+	})
+	return cmd
+}
+
+func agreed(cmd *cobra.Command) bool {
+	cmd.PrintErr("Go ahead? [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // no answer is no
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-cmd.Context().Done():
+		return false
+	case line := <-answer:
+		return line == "y" || line == "yes"
+	}
+}
+
+// watcher follows the cluster's status even if the process first asked goes away.
+type watcher struct {
+	client Client
+	last   cluster.Status
+}
+
+func (w *watcher) status(ctx context.Context) (cluster.Status, error) {
+	status, err := w.client.Status(ctx)
+	for _, n := range w.last.Nodes {
+		if err == nil {
+			break
+		}
+		other := Client{Addr: n.ClientAddr}
+		if s, otherErr := other.Status(ctx); otherErr == nil && s.Cluster == w.last.Cluster {
+			w.client, status, err = other, s, nil
+		}
+	}
+	if err == nil && len(status.Nodes) > 0 {
+		w.last = status
+	}
+	return status, err
+}
+
+// await reports progress until the plan's moves are over.
+func (w *watcher) await(cmd *cobra.Command, plan cluster.Plan) error {
+	for shown := ""; ; {
+		var progress string
+		if status, err := w.status(cmd.Context()); err != nil {
+			progress = err.Error()
+		} else if status.MapVersion >= plan.MapVersion {
+			if progress = progressText(plan, status); progress == "" {
+				return nil
+			}
+		}
+		if progress != shown && progress != "" && cmd.Context().Err() == nil {
+			shown = progress
+			cmd.PrintErrln(progress)
+		}
+		select {
+		case <-cmd.Context().Done():
+			return errors.New("stopped waiting; the cluster goes on with the change, which \"quolistctl status\" shows")
+		case <-time.After(progressInterval):
+		}
+	}
+}
+
+// progressText says what is left of a plan, or nothing if it is done.
+func progressText(plan cluster.Plan, status cluster.Status) string {
+	var left []string
+	for _, s := range status.Shards {
+		if !slices.ContainsFunc(plan.Moves, func(m cluster.Move) bool { return m.Shard == s.ID }) {
+			continue
+		}
+		preferredUp := slices.ContainsFunc(s.Replicas, func(r cluster.ReplicaStatus) bool { return r.Node == s.Preferred && r.Up })
+		if s.Moving {
+			left = append(left, fmt.Sprintf("shard %d replicas", s.ID))
+		} else if s.Leader != s.Preferred && preferredUp {
+			left = append(left, fmt.Sprintf("shard %d leader", s.ID))
+		}
+	}
+	if len(left) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d of %d shards done; moving %s", len(plan.Moves)-len(left), len(plan.Moves), strings.Join(left, ", "))
+}
