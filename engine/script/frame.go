@@ -113,19 +113,19 @@ func (f frame) optionalInteger(i, otherwise int) int {
 	return f.integer(i)
 }
 
-func (f frame) table(i int) *lua.LTable {
-	t, ok := f.arg(i).(*lua.LTable)
+// table returns the first argument: no function takes a table anywhere else.
+func (f frame) table() *lua.LTable {
+	t, ok := f.arg(1).(*lua.LTable)
 	if !ok {
-		f.badType(i, "table")
+		f.badType(1, "table")
 	}
 	return t
 }
 
 const readOnlyMessage = "Attempt to modify a readonly table"
 
-// writableTable returns the first argument.
 func (f frame) writableTable() *lua.LTable {
-	t := f.table(1)
+	t := f.table()
 	if _, ok := f.readOnly[t]; ok {
 		f.raise(lua.LString(readOnlyMessage))
 	}

@@ -19,7 +19,7 @@ var baseLibrary = library{
 	"next":           baseNext,
 	"pcall":          basePCall,
 	"rawequal":       func(f frame) int { return f.results(lua.LBool(f.value(1) == f.value(2))) },
-	"rawget":         func(f frame) int { return f.results(f.table(1).RawGet(f.value(2))) },
+	"rawget":         func(f frame) int { return f.results(f.table().RawGet(f.value(2))) },
 	"rawset":         baseRawSet,
 	"select":         baseSelect,
 	"setmetatable":   baseSetMetatable,
@@ -41,7 +41,7 @@ func (m *machine) openBase() *lua.LTable {
 	globals.RawSetString("_G", globals)
 	globals.RawSetString("_VERSION", lua.LString("Lua 5.1"))
 	iterate := func(name string, step, first lua.LValue) {
-		globals.RawSetString(name, m.function(name, func(f frame) int { return f.results(step, f.table(1), first) }))
+		globals.RawSetString(name, m.function(name, func(f frame) int { return f.results(step, f.table(), first) }))
 	}
 	iterate("pairs", globals.RawGetString("next"), lua.LNil)
 	iterate("ipairs", m.function("ipairs", nextInList), lua.LNumber(0))
@@ -49,7 +49,7 @@ func (m *machine) openBase() *lua.LTable {
 }
 
 func baseNext(f frame) int {
-	k, v := f.table(1).Next(f.arg(2))
+	k, v := f.table().Next(f.arg(2))
 	if k == lua.LNil {
 		return f.results(lua.LNil)
 	}
@@ -58,7 +58,7 @@ func baseNext(f frame) int {
 
 func nextInList(f frame) int {
 	i := f.integer(2) + 1
-	if v := index(f.table(1), i); v != lua.LNil {
+	if v := index(f.table(), i); v != lua.LNil {
 		return f.results(lua.LNumber(i), v)
 	}
 	return 0
@@ -205,7 +205,7 @@ func baseToString(f frame) int {
 }
 
 func baseUnpack(f frame) int {
-	t := f.table(1)
+	t := f.table()
 	first, last := f.optionalInteger(2, 1), f.optionalInteger(3, t.Len())
 	count := max(last-first+1, 0)
 	f.reserve(count, "too many results to unpack")

@@ -10,7 +10,7 @@ var tableLibrary = library{
 	"concat":   tableConcat,
 	"foreach":  tableForEach,
 	"foreachi": tableForEachIndex,
-	"getn":     func(f frame) int { return f.results(lua.LNumber(f.table(1).Len())) },
+	"getn":     func(f frame) int { return f.results(lua.LNumber(f.table().Len())) },
 	"insert":   tableInsert,
 	"maxn":     tableMaxN,
 	"remove":   tableRemove,
@@ -19,7 +19,7 @@ var tableLibrary = library{
 }
 
 func tableConcat(f frame) int {
-	t, separator, out := f.table(1), f.optionalString(2, ""), f.newBuffer()
+	t, separator, out := f.table(), f.optionalString(2, ""), f.newBuffer()
 	first, last := f.optionalInteger(3, 1), f.optionalInteger(4, t.Len())
 	for i := first; i <= last; i++ {
 		s, ok := toString(index(t, i))
@@ -35,7 +35,7 @@ func tableConcat(f frame) int {
 }
 
 func tableForEach(f frame) int {
-	t, visit := f.table(1), f.callable(2)
+	t, visit := f.table(), f.callable(2)
 	for k, v := range f.entries(t) {
 		if result := f.call(visit, k, v); result != lua.LNil {
 			return f.results(result)
@@ -45,7 +45,7 @@ func tableForEach(f frame) int {
 }
 
 func tableForEachIndex(f frame) int {
-	t, visit := f.table(1), f.callable(2)
+	t, visit := f.table(), f.callable(2)
 	for i := range t.Len() {
 		if result := f.call(visit, lua.LNumber(i+1), index(t, i+1)); result != lua.LNil {
 			return f.results(result)
@@ -78,7 +78,7 @@ func tableInsert(f frame) int {
 
 func tableMaxN(f frame) int {
 	var largest lua.LNumber
-	for k := range f.entries(f.table(1)) {
+	for k := range f.entries(f.table()) {
 		if n, ok := k.(lua.LNumber); ok {
 			largest = max(largest, n)
 		}

@@ -99,7 +99,7 @@ func (f frame) rawSet(t *lua.LTable, key, v lua.LValue) {
 
 func tableOperator(f frame) int {
 	const fixed = 3
-	t, keyed, listed, more := f.table(1), f.integer(2), f.integer(3), f.top()-fixed
+	t, keyed, listed, more := f.table(), f.integer(2), f.integer(3), f.top()-fixed
 	f.spend(tableCost + keyed*fieldCost + (listed+more)*slotCost)
 	for i := 1; i <= more; i++ {
 		t.RawSetInt(listed+i, f.arg(fixed+i))
