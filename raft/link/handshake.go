@@ -129,7 +129,8 @@ func readHello(r io.Reader) (h hello, err error) {
 	if _, err := io.ReadFull(r, body); err != nil {
 		return h, err
 	}
-	return h, json.Unmarshal(body, &h)
+	err = json.Unmarshal(body, &h)
+	return h, err
 }
 
 // greet sends the dialer's hello and returns the acceptor's.

@@ -251,14 +251,18 @@ func (m *Mesh) operate(c *Conn) {
 
 	m.mu.Lock()
 	delete(m.up, c.Peer())
-	if m.newest[c.Peer()] == c {
-		delete(m.newest, c.Peer())
-	}
 	m.mu.Unlock()
 	if m.ctx.Err() == nil {
 		m.log.Info("link down", "peer", c.peer.Name, "reason", c.cause)
 	}
 	m.announce(c, false)
+
+	// Until here a successor finds c, and waits for it to retire.
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.newest[c.Peer()] == c {
+		delete(m.newest, c.Peer())
+	}
 }
 
 func (m *Mesh) announce(c *Conn, up bool) {

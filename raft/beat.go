@@ -1,0 +1,131 @@
+package raft
+
+import (
+	"slices"
+	"sync"
+
+	hraft "github.com/hashicorp/raft"
+
+	"quolist/raft/link"
+)
+
+// maxProposals is how many entries a group may add to one beat.
+const maxProposals = 4
+
+// beat proposes for all of a node's groups at once, so that a round costs one
+// sync and one write to each peer however many groups take part. Whatever
+// arrives during a round waits for the next, which is all the batching there
+// is: a lone proposal waits for nothing.
+//
+// A group that is slow misses beats until its entries are applied. It delays
+// the others by a few milliseconds, once.
+type beat struct {
+	host  *Host
+	due   signal
+	pulse *pulse
+
+	sent      latch        // cores that have to append, and followers to be sent to
+	applied   latch        // reigns whose proposals have to be applied
+	gathering sync.RWMutex // write-locked until the beat's entries are in the log
+	peers     []link.ID    // those to whom this beat has queued appends
+}
+
+func newBeat(h *Host) *beat {
+	return &beat{
+		host:    h,
+		due:     newSignal(),
+		pulse:   newPulse(),
+		sent:    latch{emptied: newSignal()},
+		applied: latch{emptied: newSignal()},
+	}
+}
+
+// Wake says that the state machine's Next has something. It is cheap, never
+// blocks, and does not call the state machine itself.
+func (g *Group) Wake() {
+	if !g.woken.Load() && !g.woken.Swap(true) {
+		g.host.beat.due.raise()
+	}
+}
+
+func (b *beat) run() {
+	for b.due.wait(b.host.ctx) {
+		if !b.gather() {
+			continue
+		}
+		for _, id := range b.peers {
+			if conn := b.host.mesh.Conn(id); conn != nil {
+				conn.Flush()
+			}
+		}
+		if b.host.wal.Sync(b.host.wal.Mark()) != nil {
+			return
+		}
+		b.applied.wait(b.pulse)
+	}
+}
+
+// gather proposes what the groups have, and waits until it is in the log's
+// buffer and the links' queues. It reports whether there was anything.
+func (b *beat) gather() (proposed bool) {
+	b.gathering.Lock()
+	defer b.gathering.Unlock()
+	b.peers = b.peers[:0]
+	for _, g := range b.host.all() {
+		if r := g.reign.Load(); r != nil && g.woken.Load() && r.unapplied.Load() == 0 && !r.over() {
+			proposed = b.propose(g, r) || proposed
+		}
+	}
+	b.sent.wait(b.pulse)
+	return proposed
+}
+
+func (b *beat) propose(g *Group, r *reign) bool {
+	// The lock keeps these entries ahead of the next reign's opening one.
+	g.reignMu.Lock()
+	defer g.reignMu.Unlock()
+	if r.over() {
+		return false
+	}
+	g.woken.Store(false)
+	entries, more := make([][]byte, 0, maxProposals), true
+	for i := 0; more && i < maxProposals; i++ {
+		var entry []byte
+		if entry, more = g.sm.Next(); len(entry) > 0 {
+			entries = append(entries, entry)
+		}
+	}
+	if more {
+		g.Wake()
+	}
+	if len(entries) == 0 {
+		return false
+	}
+	r.unapplied.Store(int32(len(entries)))
+	b.applied.expect(r)
+	b.sent.expect(r.core)
+	r.core.eachIdleFollower(r.Term, func(f *follower) {
+		b.sent.expect(f)
+		if !slices.Contains(b.peers, f.id) {
+			b.peers = append(b.peers, f.id)
+		}
+	})
+	for _, entry := range entries {
+		r.core.raft.ApplyLog(hraft.Log{Data: entry, Extensions: r.tag}, 0)
+	}
+	return true
+}
+
+// settle says that a reign has no proposals left to wait for.
+func (b *beat) settle(r *reign) {
+	b.applied.arrive(r)
+	if r.core.group.woken.Load() {
+		b.due.raise()
+	}
+}
+
+// awaitGathered lets a group that syncs as it appends share the beat's sync.
+func (b *beat) awaitGathered() {
+	b.gathering.RLock()
+	defer b.gathering.RUnlock()
+}
