@@ -35,8 +35,8 @@ func (c *Context) replyString(s *collection.String) {
 // replyRange copies a long string's pages straight into the reply.
 func (c *Context) replyRange(s *collection.String, from, to int) {
 	b := strconv.AppendInt(append(c.Out.Buf, '$'), int64(to-from), 10)
-	b = s.AppendRange(append(b, "\r\n"...), from, to)
-	c.Out.Buf = append(b, "\r\n"...)
+	c.Out.Buf = s.AppendRange(append(b, "\r\n"...), from, to)
+	c.Out.Buf = append(c.Out.Buf, "\r\n"...)
 }
 
 func getString(c *Context, args [][]byte) error {

@@ -17,7 +17,10 @@ func init() {
 	placeholders["<decimal>"] = func(g *Generator) string {
 		return strconv.FormatFloat(g.rng.NormFloat64()*1000, 'f', g.rng.IntN(20), 64)
 	}
-	placeholders["<bound>"] = func(g *Generator) string { return pick(g, []string{"", "("}) + placeholders["<float>"](g) }
+	// Scores add up without rounding. For a few arbitrary doubles, Redis
+	// prints more digits than it takes to identify them.
+	placeholders["<score>"] = oneOf("0", "1", "-1", "2", "3", "0.5", "-2.25", "0.125", "1e3", "1700000000.25", "1e30", "inf", "-inf")
+	placeholders["<bound>"] = func(g *Generator) string { return pick(g, []string{"", "("}) + placeholders["<score>"](g) }
 	placeholders["<name-bound>"] = func(g *Generator) string { return pick(g, []string{"[", "("}) + g.value() }
 	placeholders["<bit-type>"] = oneOf("u1", "u4", "u8", "u16", "u63", "i1", "i5", "i8", "i32", "i63", "i64")
 	placeholders["<bit-offset>"] = oneOf("0", "1", "7", "8", "61", "100", "#0", "#1", "#3", "65530")
@@ -173,12 +176,12 @@ const rangeOptions = " [ LIMIT <count>|-1 <count>|-1 ] [ WITHSCORES ]"
 // SortedSets returns a sorted-set command that does not go by names.
 func (g *Generator) SortedSets() [][]byte {
 	if g.rng.IntN(4) == 0 {
-		return g.fromTyped("ZADD <key> <float> <value> <float>|<decimal> <value> [ <float> <value> <float> <value> ]")
+		return g.fromTyped("ZADD <key> <score> <value> <score> <value> [ <score> <value> <score> <value> ]")
 	}
 	return g.fromTyped(
-		"ZADD <key> [ NX|XX ] [ GT|LT ] [ CH ] [ INCR ] <float> <value> [ <float> <value> ]",
-		"ZADD <key> [ NX|XX|GT|LT ] [ XX|GT|LT|CH|INCR ] <float> <value>",
-		"ZINCRBY <key> <float> <value>",
+		"ZADD <key> [ NX|XX ] [ GT|LT ] [ CH ] [ INCR ] <score> <value> [ <score> <value> ]",
+		"ZADD <key> [ NX|XX|GT|LT ] [ XX|GT|LT|CH|INCR ] <score> <value>",
+		"ZINCRBY <key> <score> <value>",
 		"ZREM|ZMSCORE <key> <value> [ <value> ]",
 		"ZSCORE <key> <value>",
 		"ZCARD <key>",
