@@ -36,7 +36,6 @@ type core struct {
 	self  link.ID
 	raft  *hraft.Raft
 	inbox chan hraft.RPC
-	born  time.Time
 
 	// ctx ends when the core is halted. From then on, nothing that
 	// hashicorp/raft does reaches the disk, a peer or the state machine.
@@ -54,6 +53,7 @@ type core struct {
 	replies     map[uint64]chan appendReply // by call number
 	electing    int                         // steps of an election in progress
 	electedLast time.Time                   // when the last such step ended
+	graceEnds   time.Time                   // until when the first voter is waited for
 }
 
 func newCore(g *Group, tail position) (*core, error) {
@@ -62,7 +62,7 @@ func newCore(g *Group, tail position) (*core, error) {
 		host:      g.host,
 		self:      g.host.mesh.Self(),
 		inbox:     make(chan hraft.RPC, inboxSize),
-		born:      time.Now(),
+		graceEnds: time.Now().Add(firstVoterGrace),
 		tail:      tail,
 		mark:      g.host.wal.Mark(),
 		followers: make(map[link.ID]*follower),

@@ -17,7 +17,7 @@ import (
 // disturbs nobody. None of this bears on safety: a nominee must still win an
 // ordinary election.
 const (
-	firstPollRetry = 5 * time.Millisecond // doubles until the host's tick takes over
+	firstPollRetry = 5 * time.Millisecond // grows to tickInterval
 
 	pollPatience = 50 * time.Millisecond // for the last voters, once a majority have answered
 	pollTimeout  = time.Second
@@ -78,6 +78,21 @@ func (c *core) electionStep() (done func()) {
 	}
 }
 
+// electionOver lets the next election start without delay, once there is a leader.
+func (c *core) electionOver() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.leader() != "" {
+		c.electedLast, c.graceEnds = time.Time{}, time.Time{}
+	}
+}
+
+func (c *core) inGrace() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return time.Now().Before(c.graceEnds)
+}
+
 func (c *core) standing() standing {
 	s := standing{Term: c.raft.CurrentTerm(), Leaderless: c.leaderless(), Fit: c.host.Fit() == nil}
 	leading := c.leading() != 0
@@ -104,22 +119,18 @@ func (c *core) onPoll(from link.ID, p poll) (standing, error) {
 }
 
 func (g *Group) runElections() {
-	var retry <-chan time.Time
-	for wait := firstPollRetry; ; wait = min(2*wait, tickInterval) {
-		select {
-		case <-g.elect:
-		case <-retry:
-		case <-g.ctx.Done():
-			return
-		}
-		retry = nil
-		if c := g.running(); c != nil && c.leaderless() {
-			c.seekLeader()
-			if wait < tickInterval {
-				retry = time.After(wait)
+	for g.elect.wait(g.ctx) {
+		for wait := firstPollRetry; ; wait = min(wait*3/2, tickInterval) {
+			c := g.running()
+			if c == nil || !c.leaderless() {
+				break
 			}
-		} else {
-			wait = firstPollRetry / 2
+			c.seekLeader()
+			select {
+			case <-g.elect:
+			case <-time.After(wait):
+			case <-g.ctx.Done():
+			}
 		}
 	}
 }
@@ -133,7 +144,7 @@ func (c *core) seekLeader() {
 	if nominee == "" {
 		return
 	}
-	if _, answered := standings[voters[0]]; !answered && time.Since(c.born) < firstVoterGrace {
+	if _, answered := standings[voters[0]]; !answered && c.inGrace() {
 		return
 	}
 	// If the nominee declines, the next poll will show why.

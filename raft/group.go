@@ -119,6 +119,8 @@ func (g *Group) supervise() {
 			c.announceCommit()
 			if c.leaderless() {
 				g.elect.raise()
+			} else {
+				c.electionOver()
 			}
 		}
 	}

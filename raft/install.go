@@ -50,7 +50,7 @@ func (t transport) InstallSnapshot(id hraft.ServerID, _ hraft.ServerAddress, req
 	return t.persist(f, func(conn *link.Conn) bool {
 		r, err := t.sendSnapshot(f, conn)
 		if err != nil {
-			t.lost(f)
+			t.lagging(f, nil, 0)
 			t.group.log.Debug("could not send a snapshot", "peer", f.id, "reason", err)
 			return false
 		}
@@ -65,7 +65,7 @@ func (c *core) sendSnapshot(f *follower, conn *link.Conn) (r receipt, err error)
 	if err != nil {
 		return r, err
 	}
-	c.setInstalling(f, meta.Index)
+	c.lagging(f, nil, meta.Index)
 	_, data, err := g.snapshots.Open(meta.ID)
 	if err != nil {
 		return r, g.checkDamage(err)
@@ -83,6 +83,7 @@ func (c *core) sendSnapshot(f *follower, conn *link.Conn) (r receipt, err error)
 	if r, err = readReceipt(stream); err != nil || !r.Wanted {
 		return r, err
 	}
+	c.lagging(f, conn, meta.Index)
 	g.log.Info("sending a snapshot", "peer", f.id, "index", meta.Index, "bytes", meta.Size)
 	if _, err = io.Copy(stream, data); err == nil {
 		r, err = readReceipt(stream)

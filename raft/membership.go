@@ -24,6 +24,9 @@ const (
 
 // AddLearner adds a member that does not vote. It does nothing to one that exists.
 func (g *Group) AddLearner(ctx context.Context, id link.ID) error {
+	if c := g.core.Load(); !c.hasMember(id) {
+		c.forget(id)
+	}
 	return g.reconfigure(ctx, func(r *hraft.Raft, timeout time.Duration) hraft.Future {
 		return r.AddNonvoter(hraft.ServerID(id), hraft.ServerAddress(id), 0, timeout)
 	})

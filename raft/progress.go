@@ -19,7 +19,7 @@ type follower struct {
 	term uint64
 
 	busy       int        // appends or installs in progress
-	conn       *link.Conn // where it last accepted an append; nil if it has failed to since
+	conn       *link.Conn // where it last answered; nil if it has been unavailable since
 	match      position
 	told       uint64    // the highest commit index sent to it
 	level      time.Time // when it last acknowledged all that it had been told was committed
@@ -71,16 +71,22 @@ func (c *core) matched(f *follower, conn *link.Conn, match position, told uint64
 	}
 }
 
-func (c *core) lost(f *follower) {
+// lagging records that f cannot take appends where it left off: it is
+// unavailable (conn is nil), has rejected one, or is being sent a snapshot.
+func (c *core) lagging(f *follower, conn *link.Conn, installing uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	f.conn, f.installing = nil, 0
+	f.conn, f.level, f.installing = conn, time.Time{}, installing
+	if conn != nil {
+		f.match = position{}
+	}
 }
 
-func (c *core) setInstalling(f *follower, index uint64) {
+// forget discards what was known of an earlier membership of id.
+func (c *core) forget(id link.ID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	f.installing = index
+	delete(c.followers, id)
 }
 
 // eachIdleFollower calls visit, under c.mu, for each live member that is

@@ -76,12 +76,14 @@ func (c *core) deliver(f *follower, a *appendRequest) (reply appendReply, err er
 	err = c.persist(f, func(conn *link.Conn) bool {
 		reply = c.exchange(f, conn, a)
 		if reply.verdict == unavailable {
-			c.lost(f)
+			c.lagging(f, nil, 0)
 			return false
 		}
 		c.sawTerm(reply.term)
 		if reply.verdict == accepted {
 			c.matched(f, conn, a.last(), a.commit)
+		} else {
+			c.lagging(f, conn, 0)
 		}
 		return true
 	})

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"sync"
@@ -26,7 +25,7 @@ var errBacklog = errors.New("message too large, or too much unsent data")
 type Conn struct {
 	mesh    *Mesh
 	sock    *socket // nil for the loop to Self
-	peer    hello
+	peer    hello   // Cluster is guarded by mesh.mu
 	relayed bool
 
 	wake    chan struct{} // tells the writer that there is work
@@ -271,7 +270,7 @@ func (c *Conn) deliver(t tag, payload []byte) error {
 	case tagReply:
 		return c.calls.complete(payload)
 	default:
-		return fmt.Errorf("%w: tag %#x", errMalformed, t)
+		return c.onCluster(string(payload))
 	}
 }
 

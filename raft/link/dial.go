@@ -118,6 +118,9 @@ func (d *dialer) link(s *socket, relayed bool, replaced *Conn) error {
 	}
 	c := newConn(m, s, theirs)
 	c.relayed = relayed
+	if m.cluster != ours.Cluster {
+		c.tellCluster(m.cluster)
+	}
 	m.adopt(c)
 	return nil
 }

@@ -28,6 +28,7 @@ const (
 	tagPing    tag = 0
 	tagRequest tag = 0x40
 	tagReply   tag = 0x80
+	tagCluster tag = 0xc0 // the sender has learnt its cluster's ID
 )
 
 func (t tag) kind() Kind { return Kind(t % kinds) }

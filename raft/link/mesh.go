@@ -168,8 +168,26 @@ func (m *Mesh) SetCluster(id string) {
 	for _, c := range m.newest {
 		if foreign(id, c.peer.Cluster) {
 			c.Close()
+		} else {
+			c.tellCluster(id)
 		}
 	}
+}
+
+// tellCluster brings the peer up to date on a link whose handshake came
+// before this process knew its cluster.
+func (c *Conn) tellCluster(id string) {
+	c.enqueue(tagCluster, [][]byte{[]byte(id)})
+	c.wakeWriter()
+}
+
+// onCluster is the other end of tellCluster.
+func (c *Conn) onCluster(id string) error {
+	m := c.mesh
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	c.peer.Cluster = id
+	return checkCluster(hello{Name: m.name, Cluster: m.cluster}, c.peer)
 }
 
 // SetPeers replaces the set of nodes to keep dialled. A link to a node that

@@ -1,0 +1,208 @@
+package raft
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	hraft "github.com/hashicorp/raft"
+
+	"quolist/raft/vfs"
+)
+
+func TestInstallReplacesAStaleLogThatReachesPastIt(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, options{nodes: 3, groups: 1})
+	c.write(0, "first")
+	c.converge(0)
+	old := c.leader(0)
+	stale := old.replica(0)
+	c.net.Isolate(old.id)
+	// A reign has few entries in flight, so the long tail is made behind its back.
+	core := stale.core.Load()
+	for range 50 {
+		core.raft.ApplyLog(hraft.Log{Data: []byte("stale")}, 0)
+	}
+	heir := c.leader(0, c.others(old)...)
+	c.eventually("the old reign to end", func() bool { return !stale.Status().Leading })
+	c.outrun(0, heir)
+	if base, last := c.leader(0).replica(0).Status().SnapshotIndex, stale.Status().Last; base >= last {
+		t.Fatalf("the stale log ends at %d, before the snapshot at %d", last, base)
+	}
+	c.net.Heal()
+	c.converge(0)
+	c.write(0, "fourth")
+	c.converge(0)
+	if _, restores := stale.counts(); restores != 1 || stale.has("stale") {
+		t.Errorf("%d installs; entries %q", restores, stale.all())
+	}
+	c.kill(old)
+	c.start(old)
+	c.converge(0)
+}
+
+// The power fails after each of the disk operations of an install in turn.
+func TestPowerCutDuringInstall(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, options{nodes: 3, groups: 1})
+	c.converge(0)
+	leader := c.leader(0)
+	victim := c.others(leader)[0]
+	for steps, finished := 0, false; !finished; steps++ {
+		c.kill(victim)
+		c.outrun(0, leader)
+		c.net.Isolate(victim.id)
+		c.start(victim)
+		victim.disk.CutAfter(steps)
+		c.net.Heal()
+		c.eventually("the cut or the end", func() bool {
+			member, _ := leader.replica(0).core.Load().member(victim.id)
+			finished = member.Live && member.Match == leader.replica(0).Status().Last
+			return finished || victim.disk.Off()
+		})
+	}
+	c.converge(0)
+}
+
+// outrun makes the leader's log start after what a dead follower needs next.
+func (c *cluster) outrun(id GroupID, leader *node) {
+	c.t.Helper()
+	c.fill(id, 3)
+	c.eventually("a trimmed log", func() bool {
+		c.must(leader.replica(id).Snapshot())
+		first, err := leader.replica(id).store.FirstIndex()
+		return err == nil && first == 0
+	})
+}
+
+func TestAppendBelowTheSnapshotIsAccepted(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, options{nodes: 2, groups: 1})
+	c.write(0, "x", "y")
+	c.converge(0)
+	leader := c.leader(0)
+	r := c.others(leader)[0].replica(0)
+	c.must(r.Snapshot())
+	s := r.Status()
+	repeated := appendRequest{call: 1, term: s.Term, previous: position{s.Term, s.Last - 1},
+		entries: []*hraft.Log{{Index: s.Last, Term: s.Term, Data: []byte("y")}}}
+	d := debt{core: r.core.Load()}
+	if d.resolve(<-d.core.offer(leader.id, repeated)); d.reply.verdict != accepted {
+		t.Errorf("reply: %+v", d.reply)
+	}
+}
+
+func TestLogStaysNearItsBudgetDespiteAnIdleGroup(t *testing.T) {
+	t.Parallel()
+	const budget = 128 << 10
+	c := newCluster(t, options{nodes: 3, groups: 2, logBytes: budget})
+	c.write(1, "idle")
+	for _, n := range c.nodes {
+		r := n.replica(0)
+		r.update(func() { r.forgetful = true })
+	}
+	leader := c.leader(0).replica(0)
+	for i := range 100 {
+		leader.propose(make([]byte, 8<<10))
+		leader.awaitForgotten(i + 1)
+	}
+	for _, n := range c.nodes {
+		c.eventually("a small log", func() bool { return n.host.wal.Size() <= budget && n.replica(1).Status().SnapshotIndex > 0 })
+	}
+	c.kill(c.nodes...)
+	for _, n := range c.nodes {
+		c.start(n)
+	}
+	if !c.leader(1).replica(1).has("idle") {
+		t.Error("the idle group's entry was lost")
+	}
+}
+
+func TestLogIsKeptForALiveFollower(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, options{nodes: 3, groups: 1})
+	c.converge(0)
+	leader := c.leader(0)
+	slow := c.others(leader)[0]
+	slow.disk.Set(stuck)
+	c.fill(0, 40)
+	c.must(leader.replica(0).Snapshot())
+	slow.disk.Set(vfs.Condition{})
+	c.converge(0)
+	if _, restores := slow.replica(0).counts(); restores != 0 {
+		t.Error("a live follower was sent a snapshot")
+	}
+}
+
+func TestSnapshotSucceedsOnceTheDiskHasRoom(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, options{nodes: 1, groups: 1})
+	c.write(0, "x")
+	n := c.nodes[0]
+	n.disk.Set(vfs.Condition{Full: true})
+	if n.replica(0).Snapshot() == nil {
+		t.Error("took a snapshot on a full disk")
+	}
+	n.disk.Set(vfs.Condition{})
+	c.must(n.replica(0).Snapshot())
+	if s := n.replica(0).Status(); s.SnapshotIndex != s.Applied {
+		t.Errorf("status: %+v", s)
+	}
+}
+
+func TestMissingStateIsDamage(t *testing.T) {
+	for _, lost := range []string{"snapshots", "log"} {
+		t.Run(lost, func(t *testing.T) {
+			t.Parallel()
+			c := newCluster(t, options{nodes: 1, groups: 1})
+			n := c.leader(0)
+			c.outrun(0, n)
+			c.kill(n)
+			c.must(os.RemoveAll(filepath.Join(n.dir, lost)))
+			if err := c.boot(n); !errors.Is(err, vfs.ErrDamaged) {
+				t.Errorf("start: %v", err)
+			}
+		})
+	}
+}
+
+func TestDamageAtRunTimeStopsTheReplica(t *testing.T) {
+	for _, files := range []string{"log/*", "snapshots/0/*"} {
+		t.Run(filepath.Dir(files), func(t *testing.T) {
+			t.Parallel()
+			c := newCluster(t, options{nodes: 3, groups: 1})
+			c.converge(0)
+			leader := c.leader(0)
+			behind, r := c.others(leader)[0], leader.replica(0)
+			c.kill(behind)
+			if c.fill(0, 60); files != "log/*" {
+				c.outrun(0, leader)
+			}
+			paths, err := filepath.Glob(filepath.Join(leader.dir, files))
+			c.must(err)
+			for _, path := range paths {
+				if f, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil && filepath.Base(path) != "current" {
+					_, err = f.WriteAt(make([]byte, 16<<10), 8<<10)
+					c.must(errors.Join(err, f.Close()))
+				}
+			}
+			c.start(behind)
+			select {
+			case err := <-leader.host.Damaged():
+				if !errors.Is(err, vfs.ErrDamaged) {
+					t.Errorf("reported %v", err)
+				}
+			case <-time.After(patience):
+				t.Fatal("no damage was reported")
+			}
+			if _, err := r.core.Load().onVote(behind.id, ballot{100, position{100, 100}, true}); err == nil {
+				t.Error("a damaged replica answered a candidate")
+			}
+			c.promptly("failover", func() { c.leader(0, c.others(leader)...) })
+			c.kill(leader)
+			c.converge(0)
+		})
+	}
+}
