@@ -55,8 +55,10 @@ func (c *Context) put(key []byte, v keyspace.Value, expireAt int64) {
 
 // replace gives the key the value of another key's entry.
 func (c *Context) replace(db int, key []byte, from *keyspace.Entry, expireAt int64) {
+	if c.Keys.Find(db, key, c.Now) != nil {
+		c.cleared(db, key)
+	}
 	c.Keys.Share(db, key, from, expireAt)
-	c.cleared(db, key)
 	c.notify(db, key)
 }
 

@@ -55,7 +55,7 @@ type Observer interface {
 	Changed(db int, key []byte)
 
 	// Cleared says that DEL or UNLINK named the key, even an absent one, or that
-	// another key's value took its place.
+	// another key's value overwrote one that it had.
 	Cleared(db int, key []byte)
 
 	// Flushing precedes the emptying of a database.

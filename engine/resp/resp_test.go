@@ -59,7 +59,7 @@ func TestParse(t *testing.T) {
 		if e := v.Elems; e[2].Kind != '_' || e[3].Kind != '_' || string(e[4].Str) != "1.5" || e[8].Elems[1].Int != -7 {
 			t.Errorf("got %+v", e)
 		}
-		for n := range len(reply) {
+		for n := range reply {
 			if _, _, err := Parse(reply[:n]); !errors.Is(err, io.ErrUnexpectedEOF) {
 				t.Errorf("%q: got %v, want an unexpected end", reply[:n], err)
 			}
