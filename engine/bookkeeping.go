@@ -24,6 +24,9 @@ func (b *bookkeeping) Code(c *wire.Coder) {
 	wire.Number(c, &s.seed)
 	wire.List(c, &s.outbox)
 	s.holds.code(c)
+	s.incoming.id.Code(c)
+	wire.Number(c, &s.incoming.number)
+	c.Bool(&s.incoming.sealed)
 	each(c, s.watches.all(), func(key wire.Key, watchers map[uint64]wire.SessionID) {
 		if key.Code(c); c.Decoding() {
 			watchers = map[uint64]wire.SessionID{}
@@ -75,6 +78,7 @@ func each[K, V any](c *wire.Coder, pairs iter.Seq2[K, V], code func(K, V)) {
 func (h *holds) code(c *wire.Coder) {
 	h.epoch.Code(c)
 	c.Bool(&h.all)
+	h.slots.Code(c)
 	wire.Number(c, &h.applied)
 	wire.Number(c, &h.staged)
 	each(c, h.keys.all(), func(key wire.Key, _ struct{}) {
@@ -202,6 +206,7 @@ func (s *Shard) codeWaiter(c *wire.Coder, w *waiter) {
 	wire.Number(c, &w.since)
 	c.Bool(&w.remote)
 	c.Bool(&w.accepted)
+	wire.Number(c, &w.lapses)
 	wire.Number(c, &offered)
 	if c.Bytes(&ops); !c.Decoding() || c.Failed() {
 		return

@@ -10,12 +10,12 @@ import (
 
 // commit records an epoch's outcome in the control group. Its result is a
 // Committed with the index of the plans, or nil if the commit is void.
-func (s *Shard) commit(index, term uint64, m *wire.Commit) []byte {
-	if m.Term != term {
+func (s *Shard) commit(index, term uint64, m *wire.Commit, host Host) []byte {
+	if m.Term != term || len(m.Control) > 0 && len(host.Foreign(wire.Item{Kind: wire.ItemControl, Body: m.Control})) == 0 {
 		return nil
 	}
 	s.outbox = slices.DeleteFunc(s.outbox, func(p wire.Committed) bool {
-		return slices.ContainsFunc(m.Delivered, func(d wire.Committed) bool { return d.Shard == p.Shard && d.Index >= p.Index })
+		return !slices.ContainsFunc(m.Delivered, func(d wire.Committed) bool { return d.Shard == p.Shard && d.Index < p.Index })
 	})
 	for _, p := range m.Plans {
 		if p.Shard == slot.Control {

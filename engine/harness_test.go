@@ -24,6 +24,7 @@ type bench struct {
 	shard, twin *engine.Shard
 	index       uint64
 	now         int64
+	elapsed     uint64 // since the last entry
 	full        bool
 	epoch       uint64
 	routers     map[string]*testRouter
@@ -75,7 +76,8 @@ func (b *bench) apply(kind wire.ItemKind, body []byte) {
 		b.t.Fatal(err)
 	}
 	b.index++
-	entry := wire.Encode(&wire.Entry{Version: wire.Version, Time: b.now, Full: b.full, Items: wire.Encode(&wire.Item{Kind: kind, Body: body})})
+	entry := wire.Encode(&wire.Entry{Version: wire.Version, Time: b.now, Elapsed: b.elapsed, Full: b.full, Items: wire.Encode(&wire.Item{Kind: kind, Body: body})})
+	b.elapsed = 0
 	for _, s := range []*engine.Shard{b.shard, b.twin} {
 		if err := s.Apply(b.index, 1, entry, silentHost{}); err != nil {
 			b.t.Fatal(err)
@@ -96,8 +98,8 @@ func (b *bench) collect(state engine.SessionState, open bool) {
 		var event wire.Event
 		if event.Code(&c); event.Kind == wire.Published {
 			b.out = append(b.out, outcome{"router " + state.Owner, event})
-		} else {
-			b.out = append(b.out, outcome{b.names[event.ID], event})
+		} else if client, known := b.names[event.ID]; known {
+			b.out = append(b.out, outcome{client, event})
 		}
 	}
 	r.received = state.Base + uint64(len(state.Events))
@@ -188,10 +190,15 @@ func (b *bench) do(line string) {
 		b.apply(wire.ItemBatch, b.routerOf("@"+words[1]).last)
 	case "hold", "release":
 		b.step(nil, words[1:])
+	case "disown":
+		at := slot.Of([]byte(words[1]))
+		b.plan("@1", fmt.Sprintf("_disown %d %d", at, at+1), nil, true)
+		b.out = slices.DeleteFunc(b.out, func(o outcome) bool { return o.client == "@1" })
 	case "sweep":
 		b.apply(wire.ItemSweep, nil)
 	case "advance":
 		b.now += int64(b.number(words[1]))
+		b.elapsed += 1000 * b.number(words[1])
 	case "full":
 		b.full = true
 	default:
@@ -210,6 +217,15 @@ func (b *bench) step(plans []wire.Committed, hold []string) {
 	b.apply(wire.ItemStep, wire.Encode(&step))
 }
 
+func (b *bench) plan(client, commands string, more []byte, tried bool) {
+	plan := wire.Plan{Time: b.now, Ops: append(encodeOps(commands), more...)}
+	if tried {
+		plan.ServeFrom = uint64(len(plan.Ops))
+	}
+	plan.Cuts = []wire.Cut{{Session: b.routerOf(client).ref.Session, ID: b.newRun(client), End: uint64(len(plan.Ops))}}
+	b.step([]wire.Committed{{Index: b.index, Plan: wire.Encode(&plan)}}, nil)
+}
+
 func (b *bench) doClient(client, line string) {
 	verb, rest, _ := strings.Cut(line, " ")
 	follow := map[string]wire.Verb{"accept": wire.Accept, "renew": wire.Renew, "cancel": wire.Cancel}
@@ -226,12 +242,7 @@ func (b *bench) doClient(client, line string) {
 		ticket, rest, _ := strings.Cut(rest, " ")
 		b.request(client, wire.Request{Verb: wire.Run, ID: b.newRun(client), N: b.number(ticket), Ops: encodeOps(rest)})
 	case "plan", "tried-plan":
-		plan := wire.Plan{Time: b.now, Ops: encodeOps(rest)}
-		if verb == "tried-plan" {
-			plan.ServeFrom = uint64(len(plan.Ops))
-		}
-		plan.Cuts = []wire.Cut{{Session: b.routerOf(client).ref.Session, ID: b.newRun(client), End: uint64(len(plan.Ops))}}
-		b.step([]wire.Committed{{Index: b.index, Plan: wire.Encode(&plan)}}, nil)
+		b.plan(client, rest, nil, verb == "tried-plan")
 	case "try":
 		result := b.shard.Try(&wire.Trial{Epoch: wire.Epoch{Reign: 1, Number: b.epoch}, Time: b.now, Ops: encodeOps(rest)})
 		b.out = append(b.out, outcome{client, wire.Event{Kind: wire.Done, Data: result.Replies}})

@@ -10,6 +10,7 @@ import (
 type holds struct {
 	epoch   wire.Epoch
 	all     bool
+	slots   wire.SlotRange
 	keys    keyMap[struct{}]
 	applied uint64 // the control group's index of the newest plan applied
 	staged  uint32 // pieces loaded in this epoch
@@ -17,7 +18,7 @@ type holds struct {
 
 func (h *holds) has(db int, key []byte) bool {
 	_, ok := h.keys.get(db, key)
-	return ok || h.all
+	return ok || h.all || h.slots.Has(key)
 }
 
 // step moves to a new epoch. A coordinator lists every committed plan that it has
@@ -25,7 +26,8 @@ func (h *holds) has(db int, key []byte) bool {
 func (s *Shard) step(step *wire.Step) []byte {
 	h := &s.holds
 	if step.Epoch.After(h.epoch) {
-		h.epoch, h.all, h.staged = step.Epoch, false, 0
+		newReign := step.Epoch.Reign != h.epoch.Reign
+		h.epoch, h.all, h.slots, h.staged = step.Epoch, false, wire.SlotRange{}, 0
 		for db := range h.keys.dbs {
 			clear(h.keys.dbs[db])
 		}
@@ -38,10 +40,13 @@ func (s *Shard) step(step *wire.Step) []byte {
 			}
 		}
 		s.keys.Flush(keyspace.Scratch)
+		if newReign || s.incoming.sealed {
+			s.incoming.discard()
+		}
 		s.owed.due, s.retry = len(s.owed.returning) > 0, true
 		s.settle()
 
-		h.all = step.HoldAll
+		h.all, h.slots = step.HoldAll, step.HoldSlots
 		for _, key := range step.Hold {
 			h.keys.put(int(key.DB), key.Name, struct{}{})
 		}

@@ -20,6 +20,10 @@ func init() {
 		command.Named("_queue"):   (*runner).queue,
 		command.Named("_unpark"):  (*runner).unpark,
 		command.Named("_drop"):    (*runner).drop,
+		putBackSpec:               (*runner).putBack,
+		command.Named("_adopt"):   (*runner).adopt,
+		command.Named("_disown"):  (*runner).disown,
+		command.Named("_guest"):   (*runner).guest,
 
 		command.Named("_subscribe"):      (*runner).subscribe,
 		command.Named("publish"):         (*runner).publish,
@@ -61,15 +65,19 @@ func (r *runner) boolean(b bool) {
 // watch is _watch key id. A change of the key forgets its watches, so a watch
 // that is lost for any reason fails its transaction, which is the safe side.
 func (r *runner) watch(args [][]byte) {
-	if s, db := r.shard, r.ctx.DB; r.live && r.session != nil {
-		watchers, ok := s.watches.get(db, args[1])
-		if !ok {
-			watchers = map[uint64]wire.SessionID{}
-			s.watches.put(db, args[1], watchers)
-		}
-		watchers[number(args[2])] = r.session.id
+	if r.live && r.session != nil {
+		r.shard.addWatch(r.ctx.DB, args[1], number(args[2]), r.session)
 	}
 	r.ctx.Out.OK()
+}
+
+func (s *Shard) addWatch(db int, key []byte, id uint64, by *session) {
+	watchers, ok := s.watches.get(db, key)
+	if !ok {
+		watchers = map[uint64]wire.SessionID{}
+		s.watches.put(db, key, watchers)
+	}
+	watchers[id] = by.id
 }
 
 // watched is _watched key id and _unwatch key id.
@@ -130,5 +138,7 @@ func (r *runner) drop(args [][]byte) {
 // remove deletes a key. Unlike DEL, it lets pending put-backs return to it.
 func (r *runner) remove(key []byte) {
 	r.ctx.Keys.Delete(int(r.op.DB), key)
-	r.ctx.Observer.Changed(int(r.op.DB), key)
+	if r.ctx.Observer != nil {
+		r.ctx.Observer.Changed(int(r.op.DB), key)
+	}
 }

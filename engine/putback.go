@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"quolist/engine/command"
 	"quolist/engine/exec"
 	"quolist/engine/wire"
 )
@@ -133,17 +134,38 @@ func (s *Shard) returnElements() {
 			if s.holds.has(int(key.DB), key.Name) || s.holds.has(int(key.DB), exec.LostAndFound(key.Name)) {
 				return false
 			}
-			elements := p.unpack()
-			r.ctx.DB = int(key.DB)
-			exec.PutBack(&r.ctx, key.Name, p.from, elements)
-			o.putBacks += uint64(len(elements))
+			args := p.unpack([][]byte{[]byte(putBackSpec.Name), key.Name, {byte(p.from)}})
+			r.spec, r.op = putBackSpec, wire.Op{Flags: wire.Silent, DB: key.DB, Args: args}
+			r.perform(0, false)
+			o.putBacks += uint64(len(args) - 3)
 		}
 		o.release(p.key)
 		return true
 	})
 }
 
-func (p *pop) unpack() (elements [][]byte) {
+var putBackSpec = command.Named("_putback")
+
+// putBack is _putback key end element...
+func (r *runner) putBack(args [][]byte) {
+	if len(args[2]) == 1 {
+		exec.PutBack(&r.ctx, args[1], exec.End(args[2][0]), args[3:])
+	}
+	r.ctx.Out.OK()
+}
+
+// within reports whether a pop from one of the slots may still be put back.
+func (o *owed) within(slots wire.SlotRange) bool {
+	for key := range o.keys.all() {
+		if slots.Has(key.Name) {
+			return true
+		}
+	}
+	return false
+}
+
+// unpack appends the pop's elements.
+func (p *pop) unpack(elements [][]byte) [][]byte {
 	for c := wire.Decoder(p.elements); c.More(); {
 		var element []byte
 		c.Bytes(&element)

@@ -55,7 +55,8 @@ func (r *runner) admitKeys(db int, competes bool) admission {
 	s, verdict := r.shard, admitted
 	for _, i := range r.keys {
 		key := r.op.Args[i]
-		if !s.owned.Has(slot.Of(key)) {
+		// Held slots may be about to arrive.
+		if !s.owned.Has(slot.Of(key)) && !s.holds.slots.Has(key) {
 			return notOwned
 		}
 		if s.holds.has(db, key) || competes && s.waiting.contended(db, key) {
@@ -79,8 +80,8 @@ func (r *runner) expired(visit func(key []byte)) {
 func (s *Shard) run(sess *session, req wire.Request) bool {
 	r := &s.main
 	r.start(sess, s.now)
-	if req.Verb == wire.Watch {
-		return s.parkRemote(req)
+	if req.Verb == wire.Watch || req.N != 0 && s.expected(req) {
+		return s.parkAtOnce(req)
 	}
 	for ops := req.Ops; len(ops) > 0 && len(r.ctx.Out.Buf) < replyBudget; {
 		first := len(ops) == len(req.Ops)
@@ -109,7 +110,7 @@ func (s *Shard) run(sess *session, req wire.Request) bool {
 		case req.Verb == wire.Probe:
 			s.emit(sess, wire.Event{Kind: wire.Empty, ID: req.ID})
 		default:
-			s.park(req, false)
+			s.park(req)
 		}
 		return true
 	}
@@ -126,7 +127,7 @@ func (r *runner) command() exec.Outcome {
 	}
 	// Even a read removes an expired key, or a leader with a slower clock would
 	// bring it back.
-	if s.SweepDue(s.now + 1) {
+	if s.anyExpired(s.now) {
 		r.expired(r.remove)
 	}
 	s.seed++

@@ -52,8 +52,16 @@ func (r *runner) perform(seed uint64, mayBlock bool) exec.Outcome {
 	c.DB, c.Seed, c.MayBlock, c.Retry = int(r.op.DB), seed, mayBlock, nil
 	start := r.openReply()
 	outcome := exec.Done
+	journalled := r.live && len(r.shard.exports) > 0
+	if journalled {
+		r.shard.performing = true
+	}
 	if !r.spec.Is(command.System|command.Internal) || !r.performOwn() {
 		outcome = exec.Run(c, r.spec, r.op.Args)
+	}
+	if journalled {
+		r.shard.performing = false
+		r.shard.journalOp(r, c.Out.Buf[start:])
 	}
 	if outcome == exec.WouldBlock {
 		c.Out.Buf = wire.DropReply(c.Out.Buf, start)
@@ -108,6 +116,7 @@ func (r *runner) Cleared(db int, key []byte) { r.shard.owed.cancel(db, key) }
 // Flushing implements exec.Observer.
 func (r *runner) Flushing(db int) {
 	s := r.shard
+	s.noteFlush(db)
 	for key := range s.owed.keys.in(db) {
 		s.owed.cancel(db, key.Name)
 	}

@@ -115,11 +115,7 @@ func (ws *waiting) resume() {
 // or have elements set aside for others.
 func (s *Shard) deliver(w *waiter, l *line) {
 	r := &s.server
-	r.op, r.spec = w.op, w.spec
-	if len(w.places) > 1 {
-		p := w.places[slices.IndexFunc(w.places, func(p place) bool { return p.line == l })]
-		r.op.Args = w.spec.Narrow(w.op.Args, []int{p.arg})
-	}
+	r.spec, r.op = w.spec, w.narrowed(w.places[slices.IndexFunc(w.places, func(p place) bool { return p.line == l })])
 	if r.perform(0, true) == exec.Done {
 		r.finish(w.id)
 		s.unpark(w)

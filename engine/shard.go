@@ -34,22 +34,26 @@ type Shard struct {
 	owed     owed
 	watches  keyMap[map[uint64]wire.SessionID]
 	holds    holds
+	incoming incoming
 	queued   []queuedRun      // runs behind a hold or an offer, oldest first
 	outbox   []wire.Committed // control group: plans that a shard may still lack
 
 	// The rest is not replicated.
-	readSeed uint64
-	retry    bool // a queued run may be free to go
-	touched  []wire.SessionID
-	main     runner // runs requests and plans
-	server   runner // serves waiters, which happens between main's ops
-	reader   runner // runs unlogged reads
-	overlay  overlay
+	exports    map[wire.Epoch]*export
+	performing bool // an op is changing the keys
+	readSeed   uint64
+	retry      bool // a queued run may be free to go
+	touched    []wire.SessionID
+	main       runner // runs requests and plans
+	server     runner // serves waiters, which happens between main's ops
+	reader     runner // runs unlogged reads
+	overlay    overlay
 }
 
 // New returns an empty shard that owns the given slots.
 func New(owned slot.Set) *Shard {
 	s := &Shard{keys: keyspace.New(), owned: owned, sessions: map[wire.SessionID]*session{}}
+	s.incoming.discard()
 	s.main.shard, s.server.shard, s.reader.shard, s.overlay.shard = s, s, s, s
 	return s
 }
@@ -116,7 +120,9 @@ func (s *Shard) applyItem(index, term uint64, item wire.Item, host Host) ([]byte
 	case wire.ItemStage:
 		return decoded(item.Body, s.stage)
 	case wire.ItemCommit:
-		return decoded(item.Body, func(m *wire.Commit) []byte { return s.commit(index, term, m) })
+		return decoded(item.Body, func(m *wire.Commit) []byte { return s.commit(index, term, m, host) })
+	case wire.ItemImport:
+		return decoded(item.Body, s.importPart)
 	case wire.ItemControl, wire.ItemMark:
 		return host.Foreign(item), nil
 	}
@@ -151,11 +157,14 @@ func (s *Shard) changed(db int, key []byte) {
 		s.waiting.markReady(l)
 	}
 	s.watches.remove(db, key)
+	if len(s.exports) > 0 {
+		s.noteChange(db, key)
+	}
 }
 
 // sweep frees expired keys. Its result is Accepted if there may be more.
 func (s *Shard) sweep() []byte {
-	if s.holds.all {
+	if s.dropLapsed(); s.holds.all {
 		return nil
 	}
 	freed := 0
@@ -169,8 +178,10 @@ func (s *Shard) sweep() []byte {
 	return Accepted
 }
 
-// SweepDue reports whether a key has expired by the given time.
-func (s *Shard) SweepDue(now int64) bool {
+// SweepDue reports whether a sweep at the given time may find work.
+func (s *Shard) SweepDue(now int64) bool { return s.waiting.standIns > 0 || s.anyExpired(now) }
+
+func (s *Shard) anyExpired(now int64) bool {
 	at, ok := s.keys.NextExpiry()
 	return ok && at < now
 }
@@ -186,7 +197,7 @@ type Stats struct {
 
 // Stats takes constant time.
 func (s *Shard) Stats() Stats {
-	stats := Stats{Bytes: s.keys.Bytes(), Waiters: s.waiting.count, Sessions: len(s.sessions), PutBacks: s.owed.putBacks}
+	stats := Stats{Bytes: s.keys.Bytes() + s.incoming.keys.Bytes(), Waiters: s.waiting.count, Sessions: len(s.sessions), PutBacks: s.owed.putBacks}
 	for db := range keyspace.Databases {
 		stats.Keys[db], stats.Expiring[db] = s.keys.Len(db)
 	}

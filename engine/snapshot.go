@@ -13,14 +13,14 @@ import (
 )
 
 // A snapshot is its version byte, the length of the bookkeeping (everything but
-// the keys), the bookkeeping, and the keyspace. Equal states give equal bytes.
+// the keys), the bookkeeping, the keyspace, and the incoming one. Equal states give equal bytes.
 const snapshotVersion = 1
 
 // Snapshot captures the state, and returns a function that writes it out while
 // the shard goes on. The keys are shared copy-on-write, not copied.
 func (s *Shard) Snapshot() func(w io.Writer) error {
 	books := wire.Encode((*bookkeeping)(s))
-	keys := s.keys.Clone()
+	keys, incoming := s.keys.Clone(), s.incoming.keys.Clone()
 	return func(w io.Writer) error {
 		head := binary.AppendUvarint([]byte{snapshotVersion}, uint64(len(books)))
 		for _, part := range [][]byte{head, books} {
@@ -28,7 +28,10 @@ func (s *Shard) Snapshot() func(w io.Writer) error {
 				return err
 			}
 		}
-		return keys.Encode(w)
+		if err := keys.Encode(w); err != nil {
+			return err
+		}
+		return incoming.Encode(w)
 	}
 }
 
@@ -54,6 +57,9 @@ func Restore(r *bufio.Reader) (*Shard, error) {
 		return nil, fmt.Errorf("snapshot: %w", err)
 	}
 	if s.keys, err = keyspace.Decode(r); err != nil {
+		return nil, err
+	}
+	if s.incoming.keys, err = keyspace.Decode(r); err != nil {
 		return nil, err
 	}
 	return s, nil

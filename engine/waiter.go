@@ -26,6 +26,8 @@ type waiter struct {
 	remote   bool
 	offered  *line
 	accepted bool
+	// lapses is the elapsed time at which a stand-in goes; 0 for a real waiter.
+	lapses uint64
 }
 
 // place is a waiter's position in the line of one of its keys.
@@ -51,11 +53,12 @@ type line struct {
 
 // waiting is all of a shard's waiters.
 type waiting struct {
-	lines   keyMap[*line]
-	tickets uint64
-	count   int
-	ready   []*line // lines to serve, in the order their keys changed
-	stalled []*line
+	lines    keyMap[*line]
+	tickets  uint64
+	count    int
+	standIns int
+	ready    []*line // lines to serve, in the order their keys changed
+	stalled  []*line
 }
 
 func (ws *waiting) markReady(l *line) {
@@ -86,6 +89,15 @@ func waitKeys(dst []int, spec *command.Spec, args [][]byte) []int {
 	return keys
 }
 
+// narrowed returns w's op with no key to wait on but that of one place.
+func (w *waiter) narrowed(p place) wire.Op {
+	op := w.op
+	if len(w.places) > 1 {
+		op.Args = w.spec.Narrow(op.Args, []int{p.arg})
+	}
+	return op
+}
+
 // enqueue puts a waiter for a copy of op in its lines.
 func (ws *waiting) enqueue(w *waiter, op wire.Op) {
 	w.spec, _, _ = w.op.Parse(op.Append(nil))
@@ -108,7 +120,9 @@ func (ws *waiting) enqueue(w *waiter, op wire.Op) {
 		}
 	}
 	w.session.waiters[w.id] = w
-	ws.count++
+	if ws.count++; w.lapses != 0 {
+		ws.standIns++
+	}
 }
 
 func waiterAt(e *list.Element) *waiter {
@@ -129,9 +143,9 @@ func (ws *waiting) ticketHolder(db int, key []byte, ticket uint64) *waiter {
 }
 
 // park makes a waiter of the main runner's current op. Parking under an old
-// ticket takes that ticket's place, from its last holder if it is still there.
-func (s *Shard) park(req wire.Request, remote bool) {
-	r, ws := &s.main, &s.waiting
+// ticket takes that ticket's place, from its stand-in if it has one.
+func (s *Shard) park(req wire.Request) {
+	r, ws, remote := &s.main, &s.waiting, req.Verb == wire.Watch
 	op := r.op
 	if r.ctx.Retry != nil {
 		op.Args = r.ctx.Retry
@@ -141,27 +155,42 @@ func (s *Shard) park(req wire.Request, remote bool) {
 	if req.N != 0 {
 		w.ticket = req.N
 		for _, arg := range waitKeys(r.keys, r.spec, op.Args) {
-			if old := ws.ticketHolder(int(op.DB), op.Args[arg], req.N); old != nil && old.session == w.session {
+			if old := ws.ticketHolder(int(op.DB), op.Args[arg], req.N); old != nil && old.session == w.session && old.lapses != 0 {
 				s.unpark(old)
 			}
 		}
 	}
 	ws.enqueue(w, op)
 	s.emit(w.session, wire.Event{Kind: wire.Parked, ID: w.id, N: w.ticket})
-	if remote {
+	if remote || req.N != 0 {
 		ws.reconsider(w)
 	}
 }
 
-// parkRemote serves a Watch request. Like run, it returns false if it must wait.
-func (s *Shard) parkRemote(req wire.Request) bool {
+// expected reports whether a stand-in keeps the place of a request's first op.
+func (s *Shard) expected(req wire.Request) bool {
+	r := &s.main
+	if _, ok := r.next(req.Ops); !ok || r.spec == nil || s.waiting.standIns == 0 {
+		return false
+	}
+	return slices.ContainsFunc(waitKeys(r.keys, r.spec, r.op.Args), func(arg int) bool {
+		w := s.waiting.ticketHolder(int(r.op.DB), r.op.Args[arg], req.N)
+		return w != nil && w.lapses != 0
+	})
+}
+
+// parkAtOnce parks a request's first op without trying it. Like run, it returns
+// false if it must wait.
+func (s *Shard) parkAtOnce(req wire.Request) bool {
 	r := &s.main
 	if _, ok := r.next(req.Ops); !ok || r.spec == nil || !r.spec.Is(command.Blocking) {
 		r.refuse(errUnreadable)
 		r.finish(req.ID)
 		return true
 	}
-	r.keys = waitKeys(r.keys, r.spec, r.op.Args)
+	if r.keys = r.spec.KeyIndexes(r.keys[:0], r.op.Args); req.Verb == wire.Watch {
+		r.keys = waitKeys(r.keys, r.spec, r.op.Args)
+	}
 	switch r.admitKeys(int(r.op.DB), false) {
 	case mustWait:
 		return false
@@ -175,7 +204,7 @@ func (s *Shard) parkRemote(req wire.Request) bool {
 	if r.perform(0, true) == exec.Done {
 		r.finish(req.ID)
 	} else {
-		s.park(req, true)
+		s.park(req)
 	}
 	return true
 }
@@ -195,7 +224,9 @@ func (s *Shard) unpark(w *waiter) {
 		}
 	}
 	delete(w.session.waiters, w.id)
-	ws.count--
+	if ws.count--; w.lapses != 0 {
+		ws.standIns--
+	}
 }
 
 func (w *waiter) withdrawOffer() {

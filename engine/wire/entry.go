@@ -37,6 +37,7 @@ const (
 	ItemCommit                      // Commit; control group only
 	ItemControl                     // a membership change, opaque to the engine
 	ItemMark                        // no body: replicas hash their state here
+	ItemImport                      // Import
 )
 
 // Item is one part of an Entry.

@@ -21,9 +21,11 @@ const (
 	KindExpired = 25 // no body: the session is gone
 
 	// Coordinator to leader, as calls.
-	KindStep  = 26 // Step, answered by StepResult
-	KindStage = 27 // Stage, answered by StepResult
-	KindTrial = 28 // Trial, answered by TrialResult
+	KindStep   = 26 // Step, answered by StepResult
+	KindStage  = 27 // Stage, answered by StepResult
+	KindTrial  = 28 // Trial, answered by TrialResult
+	KindExport = 29 // Export, answered by ExportResult
+	KindImport = 30 // Import, answered by StepResult
 )
 
 // Envelope addresses a message.

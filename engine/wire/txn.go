@@ -58,10 +58,11 @@ func (k *Key) Code(c *Coder) {
 // Step moves a shard to a new epoch: apply the committed plans, release the old
 // holds, run what queued behind them, and take the new holds.
 type Step struct {
-	Epoch   Epoch
-	Plans   []Committed
-	HoldAll bool
-	Hold    []Key
+	Epoch     Epoch
+	Plans     []Committed
+	HoldAll   bool
+	HoldSlots SlotRange
+	Hold      []Key
 }
 
 // Code implements Message.
@@ -69,6 +70,7 @@ func (s *Step) Code(c *Coder) {
 	s.Epoch.Code(c)
 	List(c, &s.Plans)
 	c.Bool(&s.HoldAll)
+	s.HoldSlots.Code(c)
 	List(c, &s.Hold)
 }
 
@@ -195,7 +197,11 @@ type Commit struct {
 	// Term voids the commit if it is logged in another term, when its holds may
 	// have been released.
 	Term uint64
-	// Delivered gives, without plans, the newest Index each shard has applied.
+	// Control is a membership change to make with the plans. If it does not take
+	// effect, neither do they.
+	Control []byte
+	// Delivered gives, without plans, the newest Index that each shard has
+	// applied. A shard that is not listed has been removed.
 	Delivered []Committed
 	// Plans get their Index from the log.
 	Plans    []Committed
@@ -205,6 +211,7 @@ type Commit struct {
 // Code implements Message.
 func (m *Commit) Code(c *Coder) {
 	Number(c, &m.Term)
+	c.Bytes(&m.Control)
 	List(c, &m.Delivered)
 	List(c, &m.Plans)
 	List(c, &m.Verdicts)

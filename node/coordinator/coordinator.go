@@ -16,6 +16,7 @@ package coordinator
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -53,6 +54,8 @@ type Config struct {
 type Coordinator struct {
 	config Config
 	wake   chan struct{} // a transaction arrived or a shard answered
+	chores chan chore
+	over   chan struct{} // closed when Run returns
 
 	mu      sync.Mutex
 	arrived []*txn
@@ -65,6 +68,7 @@ type Coordinator struct {
 	scripts  *script.Runner
 	reach    map[string]reach // of the scripts that touched undeclared keys, by SHA
 	timer    *time.Timer
+	streams  uint64 // numbers exports and imports
 }
 
 // New returns a coordinator that accepts transactions; Run runs them.
@@ -72,7 +76,7 @@ func New(config Config) *Coordinator {
 	return &Coordinator{
 		config: config, wake: make(chan struct{}, 1), epoch: wire.Epoch{Reign: config.Reign},
 		queued: map[txnID]bool{}, couriers: map[slot.Shard]*courier{}, reach: map[string]reach{},
-		timer: time.NewTimer(0),
+		timer: time.NewTimer(0), chores: make(chan chore, 1), over: make(chan struct{}),
 	}
 }
 
@@ -110,28 +114,38 @@ func (c *Coordinator) pause(ctx context.Context, d time.Duration) {
 
 // Run works until the reign ends.
 func (c *Coordinator) Run(ctx context.Context) {
+	defer close(c.over)
 	var plans []wire.Committed
 	c.config.Inspect(slot.Control, func(e *engine.Shard) { plans = e.Outbox() })
-	for ctx.Err() == nil {
+	for choreTurn := false; ctx.Err() == nil; {
 		m := c.config.View.Load()
 		if m == nil || len(m.Shards) == 0 {
 			c.pause(ctx, recheck)
 			continue
 		}
 		c.staff(ctx, m)
+		if choreTurn = !choreTurn || len(c.queue) == 0; choreTurn && len(c.chores) > 0 {
+			var ok bool
+			if plans, ok = c.runChore(newEpoch(ctx, c, m), <-c.chores, plans); !ok {
+				return
+			}
+			continue
+		}
 		c.collect()
 		e := c.admit(ctx, m)
 		c.advance(plans, e)
 		if plans = nil; len(e.txns) == 0 && len(e.verdicts) == 0 {
-			c.pause(ctx, time.Duration(min(len(c.queue), 1))*recheck)
+			if len(c.chores) == 0 {
+				c.pause(ctx, time.Duration(min(len(c.queue), 1))*recheck)
+			}
 			continue
 		}
 		c.awaitHolds(ctx, e)
 		hit("txn-held", e)
 		e.plan()
 		hit("txn-planned", e)
-		var ok bool
-		if plans, ok = c.commit(ctx, e); !ok {
+		var err error
+		if plans, err = c.commit(e); err != nil {
 			return
 		}
 		hit("txn-committed", e)
@@ -195,7 +209,7 @@ func (c *Coordinator) advance(plans []wire.Committed, e *epoch) {
 	e.id = c.epoch
 	for _, p := range e.ordered {
 		if p.courier != nil {
-			p.courier.advance(wire.Step{Epoch: e.id, HoldAll: p.holdAll, Hold: p.hold}, plans)
+			p.courier.advance(wire.Step{Epoch: e.id, HoldAll: p.holdAll, HoldSlots: p.holdSlots, Hold: p.hold}, plans)
 		}
 	}
 }
@@ -213,13 +227,13 @@ func (c *Coordinator) awaitHolds(ctx context.Context, e *epoch) {
 	}
 }
 
+// errVoid says that a commit's membership change lost to another.
+var errVoid = fmt.Errorf("%w or by another change of the cluster", ErrInterrupted)
+
 // commit logs the epoch's outcome and returns the plans to deliver.
-func (c *Coordinator) commit(ctx context.Context, e *epoch) (plans []wire.Committed, ok bool) {
+func (c *Coordinator) commit(e *epoch) ([]wire.Committed, error) {
 	c.queue = append(e.postponed, c.queue...)
-	if len(e.verdicts) == 0 {
-		return nil, true
-	}
-	m := wire.Commit{Term: c.config.Term, Verdicts: e.verdicts}
+	m := wire.Commit{Term: c.config.Term, Control: e.control, Verdicts: e.verdicts}
 	for _, p := range e.ordered {
 		if len(p.Cuts) > 0 {
 			m.Plans = append(m.Plans, wire.Committed{Shard: p.shard, Plan: wire.Encode(&p.Plan)})
@@ -228,10 +242,16 @@ func (c *Coordinator) commit(ctx context.Context, e *epoch) (plans []wire.Commit
 			m.Delivered = append(m.Delivered, wire.Committed{Shard: p.shard, Index: p.courier.state().delivered})
 		}
 	}
-	result, err := c.config.Propose(ctx, wire.ItemCommit, wire.Encode(&m))
+	if len(m.Verdicts) == 0 && len(m.Plans) == 0 && !e.confirm {
+		return nil, nil
+	}
+	result, err := c.config.Propose(e.ctx, wire.ItemCommit, wire.Encode(&m))
+	if err != nil {
+		return nil, ErrInterrupted
+	}
 	var committed wire.Committed
-	if err != nil || wire.Decode(result, &committed) != nil {
-		return nil, false
+	if wire.Decode(result, &committed) != nil {
+		return nil, errVoid
 	}
 	for _, v := range e.verdicts {
 		delete(c.queued, txnID{v.Session, v.Event.ID})
@@ -239,5 +259,5 @@ func (c *Coordinator) commit(ctx context.Context, e *epoch) (plans []wire.Commit
 	for i := range m.Plans {
 		m.Plans[i].Index = committed.Index
 	}
-	return m.Plans, true
+	return m.Plans, nil
 }

@@ -63,8 +63,8 @@ func (c *Coordinator) staff(ctx context.Context, m *cluster.Map) {
 }
 
 func replicasOf(m *cluster.Map, id slot.Shard) []link.ID {
-	if i := slices.IndexFunc(m.Shards, func(s cluster.Shard) bool { return s.ID == id }); i >= 0 {
-		return m.Shards[i].Replicas
+	if shard := m.Shard(id); shard != nil {
+		return shard.Replicas
 	}
 	return nil
 }
@@ -79,7 +79,7 @@ func (k *courier) advance(step wire.Step, plans []wire.Committed) {
 			step.Plans = append(step.Plans, p)
 		}
 	}
-	holds := step.HoldAll || len(step.Hold) > 0
+	holds := step.HoldAll || len(step.Hold) > 0 || !step.HoldSlots.Empty()
 	if !holds && !k.holding && len(step.Plans) == len(k.want.Plans) {
 		return
 	}

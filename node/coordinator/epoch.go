@@ -25,6 +25,8 @@ type epoch struct {
 	txns      []*txn
 	verdicts  []wire.Verdict
 	postponed []*txn
+	control   []byte // a membership entry to commit with the plans
+	confirm   bool   // commit even if there is nothing to record
 
 	unit  int  // numbers the commands and transactions: one unit's ops are Joined
 	asked bool // the current unit has used a result from a shard
@@ -42,12 +44,13 @@ type part struct {
 	shard   slot.Shard
 	courier *courier // nil for the control group, which needs no holds
 
-	silence time.Duration
-	late    bool
-	hold    []wire.Key
-	holdAll bool
-	held    bool // the holds are in force, and the shard answers
-	full    bool
+	silence   time.Duration
+	late      bool
+	hold      []wire.Key
+	holdAll   bool
+	holdSlots wire.SlotRange
+	held      bool // the holds are in force, and the shard answers
+	full      bool
 
 	unit     int    // of its last op
 	tried    int    // how much of Ops the overlay has run
@@ -55,7 +58,7 @@ type part struct {
 	staged   uint32 // pieces sent ahead
 }
 
-func (p *part) wanted() bool { return p.holdAll || len(p.hold) > 0 }
+func (p *part) wanted() bool { return p.holdAll || len(p.hold) > 0 || !p.holdSlots.Empty() }
 
 // planned is where the last transaction's ops end.
 func (p *part) planned() int {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"quolist/engine/command"
 	"quolist/engine/keyspace"
@@ -17,15 +16,13 @@ import (
 )
 
 const (
-	// A script's calls must end within this time and stay within this size. The
-	// time is below that after which commands queued on its keys are refused.
-	scriptTime  = 2 * time.Second
+	// scriptBytes bounds what one script's calls add to a plan.
 	scriptBytes = 256 << 20
 	// rememberedScripts bounds Coordinator.reach.
 	rememberedScripts = 4096
 )
 
-var errScriptCalls = errors.New("ERR Script stopped: its commands took over 2 seconds or 256 MiB. Nothing was written.") //nolint:staticcheck,revive // a reply
+var errScriptCalls = errors.New("ERR Script stopped: it wrote over 256 MiB. Nothing was written.") //nolint:staticcheck,revive // a reply
 
 func bySHA(spec *command.Spec) bool { return strings.HasPrefix(spec.Name, "evalsha") }
 
@@ -68,7 +65,7 @@ func (p *planner) runScript() error {
 		marks[i] = len(part.Ops)
 	}
 	run := scriptRun{
-		epoch: p.epoch, db: int(p.DB), deadline: time.Now().Add(scriptTime),
+		epoch: p.epoch, db: int(p.DB),
 		readOnly: !p.spec.Is(command.Write) || script.ReadOnly(source),
 	}
 	reply, err := c.scripts.Run(script.Request{
@@ -132,7 +129,6 @@ type scriptRun struct {
 	db       int
 	readOnly bool
 	wrote    bool
-	deadline time.Time
 	size     int
 }
 
@@ -177,7 +173,7 @@ func (r *scriptRun) charge(spec *command.Spec, args [][]byte) error {
 			r.size += len(arg) + 1
 		}
 	}
-	if r.size > scriptBytes || time.Now().After(r.deadline) {
+	if r.size > scriptBytes {
 		return errScriptCalls
 	}
 	return nil

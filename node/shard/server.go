@@ -18,6 +18,7 @@ import (
 	"quolist/engine/slot"
 	"quolist/engine/wire"
 	"quolist/node/cluster"
+	"quolist/node/coordinator"
 	"quolist/raft/link"
 )
 
@@ -36,9 +37,10 @@ type Config struct {
 
 // Server passes link messages to a node's replicas.
 type Server struct {
-	config Config
-	ctx    context.Context
-	stop   context.CancelFunc
+	config  Config
+	ctx     context.Context
+	stop    context.CancelFunc
+	exports sync.Map // wire.Epoch to the *time.Timer that drops that export
 
 	mu       sync.RWMutex
 	replicas map[slot.Shard]*Replica
@@ -57,6 +59,8 @@ func NewServer(config Config) *Server {
 	s.handle(wire.KindEnd, (*reign).onEnd)
 	s.serveProposal(wire.KindStep, wire.ItemStep, func() wire.Message { return new(wire.Step) })
 	s.serveProposal(wire.KindStage, wire.ItemStage, func() wire.Message { return new(wire.Stage) })
+	s.serveProposal(wire.KindImport, wire.ItemImport, func() wire.Message { return new(wire.Import) })
+	mesh.Serve(wire.KindExport, s.serveExport)
 	mesh.Serve(wire.KindTrial, s.serveTrial)
 	return s
 }
@@ -160,6 +164,14 @@ func (s *Server) Drop(id slot.Shard) {
 	if r != nil {
 		r.Follow()
 	}
+}
+
+// Coordinator returns nil unless this node leads the control group.
+func (s *Server) Coordinator() *coordinator.Coordinator {
+	if g := s.reignOf(slot.Control); g != nil {
+		return g.coordinator
+	}
+	return nil
 }
 
 // Close ends every reign.

@@ -28,6 +28,9 @@ func (c *Client) Next() (replies [][]byte, gone bool) {
 	if cap(c.replies) > keptItems {
 		c.replies = nil
 	}
+	if m := c.dispatcher.config.View.Load(); m != p.m {
+		p.reroute(m)
+	}
 	var wait parking
 	var giveUp time.Time
 	for {

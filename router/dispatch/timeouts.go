@@ -91,7 +91,7 @@ func (d *Dispatcher) trackShards(m *cluster.Map) {
 		d.lane(shard.ID)
 	}
 	for id, l := range d.lanes {
-		if l.down() && !slices.ContainsFunc(m.Shards, func(s cluster.Shard) bool { return s.ID == id }) {
+		if l.down() && m.Shard(id) == nil {
 			delete(d.lanes, id)
 		}
 	}

@@ -1,0 +1,217 @@
+package engine
+
+import (
+	"slices"
+	"strconv"
+
+	"quolist/engine/command"
+	"quolist/engine/keyspace"
+	"quolist/engine/slot"
+	"quolist/engine/wire"
+)
+
+// incoming is keys that arrive from another shard or from a backup. They are
+// built apart, and join the shard's own in one step.
+type incoming struct {
+	keys   *keyspace.Keyspace
+	id     wire.Epoch // zero if there is no import
+	number uint64     // of the next part
+	// sealed says that the current epoch's plan may rely on the keys.
+	sealed bool
+}
+
+func (in *incoming) discard() { in.keys, in.number, in.sealed = keyspace.New(), 0, false }
+
+// importPart applies an Import. A part that comes again is acknowledged again.
+func (s *Shard) importPart(m *wire.Import) []byte {
+	in := &s.incoming
+	seals := m.Seal != wire.Epoch{}
+	current := m.ID.Reign == s.holds.epoch.Reign && (!seals || m.Seal == s.holds.epoch)
+	if current && m.Number == 0 && m.ID.After(in.id) && !in.sealed {
+		in.discard()
+		in.id = m.ID
+	}
+	current = current && m.ID == in.id
+	if current && m.Number == in.number && !in.sealed {
+		if in.number, in.sealed = in.number+1, seals; !s.replay(m.Changes) {
+			in.discard()
+			in.id.Number++ // so that no later part matches
+		}
+	}
+	return wire.Encode(&wire.StepResult{Current: current && m.Number < in.number, Full: s.full})
+}
+
+// replay applies changes to the incoming keys, and reports whether they made sense.
+func (s *Shard) replay(changes []byte) bool {
+	r := runner{shard: s}
+	run := func(time int64, seed uint64, ops []byte) (ok bool) {
+		r.startOn(s.incoming.keys, time)
+		if _, ok = r.next(ops); ok && r.spec != nil {
+			r.perform(seed, false)
+		}
+		for _, reply := range wire.Replies(r.ctx.Out.Buf) {
+			ok = ok && reply[0] != '-'
+		}
+		return ok
+	}
+	var ops []byte
+	piece := func(db uint8, args ...[]byte) bool {
+		op := wire.Op{DB: db, Args: args}
+		ops = op.Append(ops[:0])
+		return run(0, 0, ops)
+	}
+	for c := wire.Decoder(changes); c.More(); {
+		var ch wire.Change
+		ch.Code(&c)
+		name := ch.Key.Name
+		switch {
+		case c.Failed():
+			return false
+		case len(ch.Op) > 0:
+			if !run(ch.Time, ch.Seed, ch.Op) {
+				return false
+			}
+		case ch.Key.DB >= keyspace.Databases || !piece(0, []byte("_load"), name, ch.Payload),
+			ch.Last && !piece(ch.Key.DB, []byte("_install"), name, strconv.AppendInt(nil, ch.ExpireAt, 10), name):
+			return false
+		}
+	}
+	return true
+}
+
+func slotRange(args [][]byte) wire.SlotRange {
+	to := min(number(args[2]), slot.Count)
+	return wire.SlotRange{From: slot.Slot(min(number(args[1]), to)), To: slot.Slot(to)}
+}
+
+// adopt is _adopt from to: own those slots too, and take in the incoming keys.
+func (r *runner) adopt(args [][]byte) {
+	if s := r.shard; r.live {
+		slots := slotRange(args)
+		for at := slots.From; at < slots.To; at++ {
+			s.owned.Add(at)
+		}
+		in := s.incoming.keys
+		for db := range keyspace.Databases {
+			keys, _ := in.Len(db)
+			in.Scan(db, 0, keys+1, 0, nil, func(key []byte, e *keyspace.Entry) {
+				s.keys.Share(db, key, e, e.ExpireAt())
+				s.changed(db, key)
+			})
+		}
+		s.incoming.discard()
+	}
+	r.ctx.Out.OK()
+}
+
+// disown is _disown from to: forget those slots, which another shard adopts.
+func (r *runner) disown(args [][]byte) {
+	if s := r.shard; r.live {
+		slots := slotRange(args)
+		for db := range keyspace.Databases {
+			var names [][]byte
+			keys, _ := s.keys.Len(db)
+			s.keys.Scan(db, position(slots.From), keys+1, 0, setOf(slots), func(key []byte, _ *keyspace.Entry) { names = append(names, key) })
+			for _, name := range names {
+				s.keys.Delete(db, name)
+			}
+		}
+		for at := slots.From; at < slots.To; at++ {
+			s.owned.Remove(at)
+		}
+		for key := range s.watches.all() {
+			if slots.Has(key.Name) {
+				s.watches.remove(int(key.DB), key.Name)
+			}
+		}
+		for id, x := range s.exports {
+			if !x.slots.Empty() {
+				delete(s.exports, id)
+			}
+		}
+		s.redirectWaiters(slots)
+	}
+	r.ctx.Out.OK()
+}
+
+// A waiter whose keys change hands is told so, and parks again by the new map
+// under its old ticket. Until then a stand-in keeps its place in each line: a
+// remote waiter that never accepts, and lapses if nobody comes.
+const (
+	standInTime = 1_000_000 // microseconds
+	standInID   = 1 << 63   // above every id that a router uses
+)
+
+func (s *Shard) redirectWaiters(slots wire.SlotRange) {
+	for _, w := range s.inTicketOrder() {
+		keys := w.spec.KeyIndexes(nil, w.op.Args)
+		if !slices.ContainsFunc(keys, func(k int) bool { return slots.Has(w.op.Args[k]) }) {
+			continue
+		}
+		s.dismiss(w, wire.Event{Kind: wire.Moved})
+		for _, p := range w.places {
+			if !slots.Has(p.line.key.Name) {
+				s.standIn(w.session, w.ticket, w.narrowed(p))
+			}
+		}
+	}
+}
+
+func (s *Shard) standIn(sess *session, ticket uint64, op wire.Op) {
+	ws := &s.waiting
+	ws.tickets = max(ws.tickets, ticket) + 1
+	w := &waiter{session: sess, id: standInID | ws.tickets, ticket: ticket, since: ws.tickets, remote: true, lapses: s.elapsed + standInTime}
+	ws.enqueue(w, op)
+	ws.reconsider(w)
+}
+
+func (s *Shard) dropLapsed() {
+	if s.waiting.standIns == 0 {
+		return
+	}
+	for _, w := range s.inTicketOrder() {
+		if w.lapses != 0 && w.lapses <= s.elapsed {
+			s.unpark(w)
+		}
+	}
+}
+
+// guests returns the ops that give the slots' waiters and watches to their new shard.
+func (s *Shard) guests(slots wire.SlotRange) (ops []byte) {
+	add := func(name string, key wire.Key, sess wire.SessionID, n uint64, waiting []byte) {
+		op := wire.Op{Flags: wire.Silent | wire.Joined, DB: key.DB, Args: [][]byte{
+			[]byte(name), key.Name, strconv.AppendUint(nil, uint64(sess), 10), strconv.AppendUint(nil, n, 10), waiting,
+		}}
+		ops = op.Append(ops)
+	}
+	for _, w := range s.inTicketOrder() {
+		for _, p := range w.places {
+			if op := w.narrowed(p); slots.Has(p.line.key.Name) {
+				add("_guest", p.line.key, w.session.id, w.ticket, op.Append(nil))
+			}
+		}
+	}
+	for key, watchers := range s.watches.all() {
+		for id, by := range sorted(watchers) {
+			if slots.Has(key.Name) {
+				add("_guest", key, by, id, nil)
+			}
+		}
+	}
+	return ops
+}
+
+// guest is _guest key session n op: a stand-in for op with ticket n or, with no
+// op, the watch n.
+func (r *runner) guest(args [][]byte) {
+	var op wire.Op
+	spec, _, err := op.Parse(args[4])
+	switch sess := r.shard.sessions[wire.SessionID(number(args[2]))]; {
+	case sess == nil || !r.live:
+	case len(args[4]) == 0:
+		r.shard.addWatch(r.ctx.DB, args[1], number(args[3]), sess)
+	case err == nil && spec != nil && spec.Is(command.Blocking):
+		r.shard.standIn(sess, number(args[3]), op)
+	}
+	r.ctx.Out.OK()
+}
