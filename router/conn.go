@@ -76,8 +76,6 @@ func (c *conn) serve() {
 		}
 		backlog = c.admitArrived()
 		parsed := c.sock.in.received()
-		c.parser.Release()
-		c.sock.in.shrink()
 		c.settle()
 		c.round.giveBack()
 		c.round = nil

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"quolist/engine/command"
-	"quolist/engine/keyspace"
 )
 
 // infoSections are INFO's sections in order. Memory and keyspace describe the
@@ -178,7 +177,7 @@ func (c *conn) configGet(args [][]byte) {
 		{"appendonly", "yes"},
 		{"client-query-buffer-limit", strconv.Itoa(maxReadAhead)},
 		{"cluster-enabled", "no"},
-		{"databases", strconv.Itoa(keyspace.Databases)},
+		{"databases", strconv.Itoa(command.Databases)},
 		{"maxclients", strconv.Itoa(c.router.maxClients)},
 		{"maxmemory", strconv.FormatInt(c.router.config.Usage().MaxMemory, 10)},
 		{"maxmemory-policy", evictionPolicy},

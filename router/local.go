@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"quolist/engine/command"
-	"quolist/engine/keyspace"
 	"quolist/engine/resp"
 	"quolist/engine/slot"
 )
@@ -144,7 +143,7 @@ func (c *conn) selectDB(args [][]byte) {
 	switch db, err := command.ParseIntIn(args[1], math.MinInt32, math.MaxInt32); {
 	case err != nil:
 		c.reply().Error(err.Error())
-	case db < 0 || db >= keyspace.Databases:
+	case db < 0 || db >= command.Databases:
 		c.reply().Error(resp.ErrDBIndex)
 	default:
 		c.db = int(db)

@@ -80,9 +80,12 @@ func (c *conn) expect(spec *command.Spec, block int) {
 }
 
 // settle finishes every admitted command and writes all the replies. It reports
-// false, and ends the connection, if the client left first.
+// false, and ends the connection, if the client left first. It invalidates the
+// parser's arguments.
 func (c *conn) settle() bool {
 	r := c.round
+	c.parser.Release()
+	c.sock.in.shrink()
 	c.publish()
 	if !r.waiting() || r.turns[r.next].spec.Is(command.Blocking) {
 		// Replies that are ready must not wait behind a command that may park.

@@ -26,7 +26,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"quolist/engine/keyspace"
+	"quolist/engine/command"
 	"quolist/node/cluster"
 	"quolist/router/dispatch"
 )
@@ -53,7 +53,7 @@ type Config struct {
 // Usage is what the whole cluster holds.
 type Usage struct {
 	UsedMemory, MaxMemory int64
-	Keys, Expiring        [keyspace.Databases]int
+	Keys, Expiring        [command.Databases]int
 }
 
 // Router serves the clients of one listener.
