@@ -67,7 +67,7 @@ func TestFlippedBitsAreDamage(t *testing.T) {
 	dir, live := closedLog(t)
 	for _, span := range live {
 		// Each end densely: they hold frame headers and, last of all, the vote.
-		for off := int64(0); off < span.End; off++ {
+		for off := range span.End {
 			if off < 42 || off%997 == 0 || off == span.End-1 || span == live[len(live)-1] && off > span.End-100 {
 				wantDamaged(t, dir, span.Path, "a flipped bit", flip(off))
 			}
