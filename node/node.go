@@ -21,6 +21,7 @@ import (
 	"quolist/raft"
 	"quolist/raft/link"
 	"quolist/raft/vfs"
+	"quolist/raft/wal"
 )
 
 // Run runs a node, or a router if c has no data directory, until ctx ends.
@@ -71,7 +72,9 @@ func (p *process) openStorage(st *store) error {
 		p.mesh.SetCluster(m.ID)
 		p.view.Publish(m)
 	}
-	host, err := raft.Open(raft.Config{Dir: st.path(raftDir), FS: st.fs, Mesh: p.mesh, Log: p.log})
+	host, err := raft.Open(raft.Config{
+		Dir: st.path(raftDir), FS: st.fs, Mesh: p.mesh, Log: p.log, WAL: wal.Options{MustExist: st.identity.HasLog},
+	})
 	if err != nil {
 		return err
 	}
@@ -85,24 +88,32 @@ func (p *process) openStorage(st *store) error {
 	return nil
 }
 
-// saveRetry is the pause after failing to save a map, as on a full disk.
-const saveRetry = time.Second
+// followRetry is the pause after failing to act on a map, as on a full disk.
+const followRetry = time.Second
 
 // followMaps keeps the node's groups in line with the map. It returns nil when
 // ctx ends or the node has been removed on purpose.
 func (p *process) followMaps(ctx context.Context) error {
-	for {
-		changed, m := p.view.Changed(), p.view.Load()
+	for running := false; ; {
+		changed := p.view.Changed()
 		var retry <-chan time.Time
-		if m != nil {
-			if err := p.storage.store.saveMap(m); err != nil {
-				p.log.Warn("cannot save the cluster map; will try again", "err", err)
-				retry = time.After(saveRetry)
-			} else if isRetired(m, p.self.ID) {
+		if m := p.view.Load(); m != nil {
+			err := p.storage.store.saveMap(m)
+			if err == nil && isRetired(m, p.self.ID) {
 				p.log.Info("this node has been removed from the cluster; its data directory is no longer needed")
 				return nil
-			} else if err := p.storage.groups.Follow(m); err != nil {
+			}
+			if err == nil {
+				err = p.storage.groups.Follow(m)
+			}
+			switch {
+			case err == nil:
+				running = true
+			case !running || errors.Is(err, vfs.ErrDamaged):
 				return err
+			default:
+				p.log.Warn("cannot act on the cluster map; will try again", "err", err)
+				retry = time.After(followRetry)
 			}
 		}
 		select {

@@ -11,7 +11,7 @@ const (
 	KindReport
 	KindEdit
 	KindTransfer
-	KindCheckpoint
+	KindMark
 	KindHash
 	KindSpare // a stream
 )

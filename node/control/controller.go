@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,7 +18,7 @@ import (
 const surveyTimeout = time.Second
 
 // Controller is one process's access to the control plane. On a node it also
-// runs the groups; see Host. Its methods need the view to hold a map.
+// runs the groups; see Groups. Its methods need the view to hold a map.
 type Controller struct {
 	mesh *link.Mesh
 	view *cluster.View
@@ -90,6 +91,20 @@ func (c *Controller) survey(ctx context.Context, m *cluster.Map) survey {
 	return seen
 }
 
+// surveyLeaders is survey, but waits out a leadership that is just changing hands.
+func (c *Controller) surveyLeaders(ctx context.Context, m *cluster.Map) survey {
+	for began := time.Now(); ; {
+		seen := c.survey(ctx, m)
+		leaderless := slices.ContainsFunc(m.Shards, func(s cluster.Shard) bool {
+			leader, _ := seen.leader(s.ID)
+			return leader == ""
+		})
+		if !leaderless || time.Since(began) > surveyTimeout || sleep(ctx, busyInterval) != nil {
+			return seen
+		}
+	}
+}
+
 // Status asks every node how it is. It needs no majority.
 func (c *Controller) Status(ctx context.Context) cluster.Status {
 	m := c.view.Load()
@@ -111,15 +126,15 @@ func (c *Controller) CheckSpare(ctx context.Context, name string) error {
 	return checkSpare(m, name, c.survey(ctx, m))
 }
 
-// Refusal is the control leader's decision against an edit. Nothing was changed.
-type Refusal string
+// RefusalError is the control leader's decision against an edit. Nothing was changed.
+type RefusalError string
 
-func (r Refusal) Error() string { return string(r) }
+func (r RefusalError) Error() string { return string(r) }
 
 type editReply struct {
 	Map     *cluster.Map
 	Plan    cluster.Plan
-	Refusal Refusal
+	Refusal RefusalError
 }
 
 // Edit has the control group's leader change the map, and returns once this
@@ -152,10 +167,10 @@ func (c *Controller) edit(ctx context.Context, e Edit, submit func(context.Conte
 	to, reply := from.Clone(), editReply{Map: from}
 	err := e.apply(to, c.up)
 	if err == nil && e.Op != opJoin && e.Op != opSettle && e.Op != opPrefer {
-		reply.Plan, err = plan(from, to, c.survey(ctx, from))
+		reply.Plan, err = plan(from, to, c.surveyLeaders(ctx, from))
 	}
 	if err != nil {
-		reply.Refusal = Refusal(err.Error())
+		reply.Refusal = RefusalError(err.Error())
 	}
 	if reply.Refusal != "" || e.DryRun {
 		return reply, nil
@@ -183,7 +198,7 @@ const (
 	refusalPatience = 3 * time.Second
 )
 
-// Join returns once the map describes this run of the node, or with a Refusal.
+// Join returns once the map describes this run of the node, or with a RefusalError.
 func (c *Controller) Join(ctx context.Context, self cluster.Node) error {
 	var refusedAt time.Time
 	delay := time.Duration(0)
@@ -198,7 +213,7 @@ func (c *Controller) Join(ctx context.Context, self cluster.Node) error {
 			return err
 		}
 		_, err := c.Edit(ctx, Edit{Op: opJoin, Node: self})
-		if _, refused := errors.AsType[Refusal](err); !refused {
+		if _, refused := errors.AsType[RefusalError](err); !refused {
 			refusedAt = time.Time{}
 			if err != nil && ctx.Err() == nil {
 				c.log.Warn("waiting for a majority of the control group", "err", err)

@@ -85,7 +85,10 @@ func (e Edit) apply(m *cluster.Map, up func(link.ID) bool) error {
 	case Remove:
 		err = setState(m, e.Name, cluster.Leaving)
 	case Set:
-		err = set(&m.Settings, e.Name, e.Value)
+		replicas := m.Settings.Replicas
+		if err = set(&m.Settings, e.Name, e.Value); m.Settings.Replicas == replicas {
+			return err
+		}
 	case Rebalance:
 	default:
 		err = fmt.Errorf("the control group's leader does not know the operation %q", e.Op)

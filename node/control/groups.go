@@ -3,7 +3,6 @@ package control
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -47,7 +46,7 @@ func (c *Controller) Host(config HostConfig) *Groups {
 	askReport.serve(c.mesh, surveyTimeout, gs.report)
 	askEdit.serve(c.mesh, stepTimeout, gs.edit)
 	askTransfer.serve(c.mesh, stepTimeout, gs.transfer)
-	askCheckpoint.serve(c.mesh, stepTimeout, gs.checkpoint)
+	askMark.serve(c.mesh, stepTimeout, gs.mark)
 	askHash.serve(c.mesh, hashTimeout, gs.hash)
 	return gs
 }
@@ -182,30 +181,4 @@ func (gs *Groups) transfer(ctx context.Context, q transferRequest) (done struct{
 		return done, err
 	}
 	return done, cmp.Or(g.Transfer(ctx, q.To), errNotLeading)
-}
-
-func (gs *Groups) checkpoint(ctx context.Context, id slot.Shard) (uint64, error) {
-	g, err := gs.leading(id)
-	if err != nil {
-		return 0, err
-	}
-	return g.replica.Mark(ctx)
-}
-
-func (gs *Groups) hash(ctx context.Context, q hashRequest) (string, error) {
-	g := gs.all()[q.Shard]
-	if g == nil {
-		return "", errors.New("the node does not run this shard yet")
-	}
-	for {
-		switch index, sum := g.replica.Hash(); {
-		case index == q.Index:
-			return hex.EncodeToString(sum[:]), nil
-		case index > q.Index:
-			return "", errors.New("a later verification overtook this one; try again")
-		}
-		if err := sleep(ctx, busyInterval); err != nil {
-			return "", err
-		}
-	}
 }

@@ -18,11 +18,11 @@ import (
 type rpc[Q, A any] link.Kind
 
 const (
-	askReport     = rpc[struct{}, report](cluster.KindReport)
-	askEdit       = rpc[Edit, editReply](cluster.KindEdit)
-	askTransfer   = rpc[transferRequest, struct{}](cluster.KindTransfer)
-	askCheckpoint = rpc[slot.Shard, uint64](cluster.KindCheckpoint)
-	askHash       = rpc[hashRequest, string](cluster.KindHash)
+	askReport   = rpc[struct{}, report](cluster.KindReport)
+	askEdit     = rpc[Edit, editReply](cluster.KindEdit)
+	askTransfer = rpc[transferRequest, struct{}](cluster.KindTransfer)
+	askMark     = rpc[slot.Shard, uint64](cluster.KindMark)
+	askHash     = rpc[hashRequest, string](cluster.KindHash)
 )
 
 func (r rpc[Q, A]) serve(mesh *link.Mesh, timeout time.Duration, handle func(context.Context, Q) (A, error)) {

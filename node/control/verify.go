@@ -2,6 +2,8 @@ package control
 
 import (
 	"context"
+	"encoding/hex"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -10,8 +12,11 @@ import (
 	"quolist/node/cluster"
 )
 
-// hashTimeout allows for a replica that lags, and then for a large state.
-const hashTimeout = 5 * time.Minute
+const (
+	// hashTimeout allows for a replica that lags, and then for a large state.
+	hashTimeout    = 30 * time.Minute
+	slowestHashing = 10 << 20 // bytes a second
+)
 
 type hashRequest struct {
 	Shard slot.Shard
@@ -19,7 +24,7 @@ type hashRequest struct {
 }
 
 // Verify compares the replicas of the given shards, or of all. Each shard's
-// leader logs a checkpoint, and every replica hashes its state at that entry.
+// leader logs a mark, and every replica hashes its state at that entry.
 func (c *Controller) Verify(ctx context.Context, ids []slot.Shard) (cluster.Verification, error) {
 	m, result := c.view.Load(), cluster.Verification{OK: true}
 	for _, id := range ids {
@@ -38,7 +43,7 @@ func (c *Controller) Verify(ctx context.Context, ids []slot.Shard) (cluster.Veri
 }
 
 func (c *Controller) verifyShard(ctx context.Context, m *cluster.Map, s *cluster.Shard) cluster.ShardHashes {
-	index, err := askCheckpoint.callLeader(ctx, c, s.ID, s.ID)
+	index, err := askMark.callLeader(ctx, c, s.ID, s.ID)
 	if err != nil {
 		return cluster.ShardHashes{ID: s.ID, Error: err.Error(), Replicas: []cluster.ReplicaHash{}}
 	}
@@ -56,4 +61,37 @@ func (c *Controller) verifyShard(ctx context.Context, m *cluster.Map, s *cluster
 	wg.Wait()
 	differs := func(h cluster.ReplicaHash) bool { return h.Hash == "" || h.Hash != hashes[0].Hash }
 	return cluster.ShardHashes{ID: s.ID, Index: index, Replicas: hashes, OK: !slices.ContainsFunc(hashes, differs)}
+}
+
+func (gs *Groups) mark(ctx context.Context, id slot.Shard) (uint64, error) {
+	g, err := gs.leading(id)
+	if err != nil {
+		return 0, err
+	}
+	return g.replica.Mark(ctx)
+}
+
+func (gs *Groups) hash(ctx context.Context, q hashRequest) (string, error) {
+	g := gs.all()[q.Shard]
+	if g == nil {
+		return "", errors.New("the node does not run this shard yet")
+	}
+	// A replica that passes the mark inside a snapshot never hashes it, so the
+	// wait after passing it is limited by the time that hashing could take.
+	for behind := time.Now(); ; {
+		allowed := 5*time.Second + time.Duration(g.replica.Stats().Bytes/slowestHashing)*time.Second
+		switch index, sum := g.replica.Hash(); {
+		case index == q.Index:
+			return hex.EncodeToString(sum[:]), nil
+		case index > q.Index:
+			return "", errors.New("a later verification overtook this one; try again")
+		case g.Status().Applied < q.Index:
+			behind = time.Now()
+		case time.Since(behind) > allowed:
+			return "", errors.New("the replica was catching up by snapshot; try again")
+		}
+		if err := sleep(ctx, busyInterval); err != nil {
+			return "", err
+		}
+	}
 }
