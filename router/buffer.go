@@ -1,7 +1,8 @@
 package router
 
 import (
-	"bytes"
+	"runtime"
+	"slices"
 	"sync"
 )
 
@@ -47,7 +48,7 @@ func (in *input) room() []byte {
 			in.replace(append(borrowChunk(), unread...))
 		} else {
 			size := min(2*len(unread), maxReadAhead) + chunkSize
-			in.replace(append(make([]byte, 0, size), unread...))
+			in.replace(copyWithCapacity(unread, size))
 		}
 	}
 	return in.buf[len(in.buf):cap(in.buf)]
@@ -62,11 +63,24 @@ func (in *input) shrink() {
 		in.replace(nil)
 	case len(unread) <= keptBytes && cap(in.buf) >= chunkSize,
 		len(unread) < cap(in.buf)/8 && cap(in.buf) > chunkSize:
-		in.replace(bytes.Clone(unread))
+		in.replace(copyWithCapacity(unread, len(unread)))
 	}
 }
 
 func (in *input) replace(buf []byte) {
 	giveBack(in.buf)
 	in.buf, in.start = buf, 0
+}
+
+// copyWithCapacity copies in pieces. One long copy cannot be preempted, so a
+// garbage collection would stop the whole process, heartbeats included, behind it.
+func copyWithCapacity(b []byte, capacity int) []byte {
+	clone := make([]byte, 0, capacity)
+	for piece := range slices.Chunk(b, roundBytes) {
+		if len(clone) > 0 {
+			runtime.Gosched()
+		}
+		clone = append(clone, piece...)
+	}
+	return clone
 }

@@ -85,6 +85,10 @@ func (c *conn) sentinelMasters([][]byte) {
 func (c *conn) describeMaster(w *resp.Writer, name string) {
 	host, port := c.address()
 	others := len(c.router.otherRouters())
+	// Clients can demand a least number of Sentinels, so those that are down count too.
+	if m := c.router.config.View.Load(); m != nil {
+		others = max(others, len(m.Nodes)-1)
+	}
 	writeFields(w, "name", name, "ip", host, "port", port, "runid", c.router.runID,
 		"flags", "master", "role-reported", "master", "config-epoch", "0", "num-slaves", "0",
 		"num-other-sentinels", strconv.Itoa(others), "quorum", strconv.Itoa((others+1)/2+1))

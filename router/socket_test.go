@@ -101,8 +101,10 @@ func TestInputMemoryFollowsUnreadBytes(t *testing.T) {
 func TestMailIsBounded(t *testing.T) {
 	var p pubsub
 	m := dispatch.Message{Payload: make([]byte, maxMailBytes/2)}
-	if !p.post(m) || !p.post(m) || p.post(m) {
-		t.Error("the third message should be the first refused")
+	for i, want := range []bool{true, true, false} {
+		if got := p.post(m); got != want {
+			t.Errorf("message %d: accepted: %v", i, got)
+		}
 	}
 	if len(p.collect()) != 2 || !p.post(m) {
 		t.Error("collecting should make room")
