@@ -22,6 +22,9 @@ func (b *bookkeeping) Code(c *wire.Coder) {
 	wire.Number(c, &s.now)
 	wire.Number(c, &s.elapsed)
 	wire.Number(c, &s.seed)
+	for i := range s.totals {
+		wire.Number(c, &s.totals[i])
+	}
 	wire.List(c, &s.outbox)
 	s.holds.code(c)
 	s.incoming.id.Code(c)

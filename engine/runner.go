@@ -27,7 +27,7 @@ type runner struct {
 // start readies r for a run on the shard's keyspace.
 func (r *runner) start(sess *session, now int64) {
 	r.startOn(r.shard.keys, now)
-	r.session, r.live, r.ctx.Observer = sess, true, r
+	r.session, r.live, r.ctx.Observer, r.ctx.Meter = sess, true, r, r
 }
 
 // startOn readies r for ops that leave no trace outside keys.

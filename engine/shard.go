@@ -11,6 +11,7 @@ package engine
 import (
 	"fmt"
 
+	"quolist/engine/exec"
 	"quolist/engine/keyspace"
 	"quolist/engine/slot"
 	"quolist/engine/wire"
@@ -28,6 +29,7 @@ type Shard struct {
 	elapsed uint64 // replicated microseconds, which no clock step moves
 	full    bool
 	seed    uint64 // counts the ops run outside plans
+	totals  [exec.Happenings]uint64
 
 	sessions map[wire.SessionID]*session
 	waiting  waiting
@@ -41,6 +43,7 @@ type Shard struct {
 	// The rest is not replicated.
 	exports    map[wire.Epoch]*export
 	performing bool // an op is changing the keys
+	flows      flows
 	readSeed   uint64
 	retry      bool // a queued run may be free to go
 	touched    []wire.SessionID
@@ -193,6 +196,11 @@ type Stats struct {
 	Waiters        int
 	Sessions       int
 	PutBacks       uint64 // elements returned to their queues
+
+	// InFlight and Delayed count the elements that are so now.
+	InFlight, Delayed int
+	// These count elements, and the last two commands, since the shard began.
+	Pushed, Popped, Reclaimed, DeadLettered, Refused, Duplicates uint64
 }
 
 // Stats takes constant time.
@@ -201,5 +209,8 @@ func (s *Shard) Stats() Stats {
 	for db := range keyspace.Databases {
 		stats.Keys[db], stats.Expiring[db] = s.keys.Len(db)
 	}
+	t := &s.totals
+	stats.Pushed, stats.Popped, stats.Refused = t[exec.Pushed], t[exec.Popped], t[exec.Refused]
+	stats.Reclaimed, stats.DeadLettered, stats.Duplicates = t[exec.Reclaimed], t[exec.DeadLettered], t[exec.Duplicate]
 	return stats
 }

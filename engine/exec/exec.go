@@ -37,8 +37,9 @@ type Context struct {
 	// that finds nothing replies with a null.
 	MayBlock bool
 
-	// Observer may be nil.
+	// Observer and Meter may be nil.
 	Observer Observer
+	Meter    Meter
 
 	// Retry is set with WouldBlock if the command to park differs from the one
 	// sent. It may alias the arguments.

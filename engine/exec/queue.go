@@ -81,6 +81,7 @@ func (c *Context) push(key []byte, to End, elements [][]byte) (int64, error) {
 		return 0, err
 	}
 	pushAll(l, to, elements)
+	c.count(key, Pushed, len(elements))
 	c.changed(key, e)
 	return listLength(l), nil
 }
@@ -120,6 +121,7 @@ func (c *Context) popFirst(keys [][]byte, from End, count int64) (int, [][]byte,
 		taken := c.take(l, from, count)
 		if len(taken) > 0 {
 			c.popped(key, from, taken)
+			c.count(key, Popped, len(taken))
 			c.changed(key, e)
 		}
 		return i, taken, nil
@@ -214,6 +216,8 @@ func move(c *Context, args [][]byte) error {
 	}
 	pushed, reply := m.Arrange(c.take(source, endOf(m.FromLeft), m.Count))
 	pushAll(destination, endOf(m.ToLeft), pushed)
+	c.count(m.Source, Popped, len(pushed))
+	c.count(m.Destination, Pushed, len(pushed))
 	c.changed(m.Destination, destinationEntry)
 	if !bytes.Equal(m.Source, m.Destination) {
 		c.changed(m.Source, sourceEntry)
@@ -241,7 +245,9 @@ func takeForMove(c *Context, args [][]byte) error {
 		c.Out.Array(0)
 		return nil
 	}
-	c.Out.Bulks(c.take(l, endOf(left), count))
+	taken := c.take(l, endOf(left), count)
+	c.count(args[1], Popped, len(taken))
+	c.Out.Bulks(taken)
 	c.changed(args[1], e)
 	return nil
 }

@@ -33,6 +33,7 @@ type Replica struct {
 	group   *raft.Group // set before bound is closed
 	bound   chan struct{}
 	reign   atomic.Pointer[reign]
+	survey  survey
 
 	// mu guards the engine and what follows. It is taken before reign.mu.
 	mu     sync.Mutex
