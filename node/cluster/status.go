@@ -47,6 +47,7 @@ type ShardStatus struct {
 	Keys      int             `json:"keys"`
 	Bytes     int64           `json:"bytes"`
 	Waiters   int             `json:"waiters"`
+	Sessions  int             `json:"sessions"` // routers attached, or gone but not yet expired
 	Replicas  []ReplicaStatus `json:"replicas"`
 }
 

@@ -127,7 +127,8 @@ func (s survey) shardStatus(m *cluster.Map, placed *cluster.Shard) cluster.Shard
 	leader, led := s.leader(placed.ID)
 	shard := cluster.ShardStatus{
 		ID: placed.ID, Leader: m.NameOf(leader), Preferred: m.NameOf(placed.Preferred), Term: led.Term,
-		Slots: placed.Slots.String(), Moving: placed.Moving, Bytes: led.Stats.Bytes, Waiters: led.Stats.Waiters,
+		Slots: placed.Slots.String(), Moving: placed.Moving, Bytes: led.Stats.Bytes,
+		Waiters: led.Stats.Waiters, Sessions: led.Stats.Sessions,
 	}
 	for _, keys := range led.Stats.Keys {
 		shard.Keys += keys
