@@ -43,7 +43,12 @@ func (p pair) send(conn *client.Conn, commands ...command) []client.Reply {
 	}
 	replies, err := conn.Pipeline(lines...)
 	if err != nil {
-		p.t.Fatalf("%s: %v", workload.Format(commands[len(replies)%len(commands)]), err)
+		var sent []string
+		for _, c := range commands {
+			sent = append(sent, workload.Format(c))
+		}
+		server := map[*client.Conn]string{p.ours: "quolist", p.theirs: "Redis"}[conn]
+		p.t.Fatalf("%s: %v, after the replies %.40v to\n%s", server, err, replies, strings.Join(sent, "\n"))
 	}
 	return replies
 }
