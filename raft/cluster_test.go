@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -212,6 +213,7 @@ type cluster struct {
 	net   *linktest.Network
 	nodes []*node
 	boots uint64
+	syncs atomic.Int64 // on all the nodes of a bare cluster
 }
 
 func newCluster(t testing.TB, o options) *cluster {
@@ -251,7 +253,7 @@ func (c *cluster) boot(n *node) (err error) {
 	config := Config{Dir: n.dir, FS: n.disk, Log: log, LogBytes: c.logBytes, WAL: wal.Options{SegmentBytes: 64 << 10, CacheBytes: 64 << 10}}
 	if c.bare {
 		log = nil
-		config = Config{Dir: n.dir}
+		config = Config{Dir: n.dir, WAL: wal.Options{OnSync: func(int, time.Duration) { c.syncs.Add(1) }}}
 	}
 	n.mesh = c.net.NewMesh(link.Config{Self: n.id, Log: log})
 	config.Mesh = n.mesh
@@ -332,11 +334,11 @@ func (c *cluster) write(id GroupID, entries ...string) {
 	}
 }
 
-// fill commits n entries of 4 KiB.
-func (c *cluster) fill(id GroupID, n int) {
+// fill commits n entries of 4 KiB to group 0.
+func (c *cluster) fill(n int) {
 	c.t.Helper()
 	for i := range n {
-		c.write(id, fmt.Sprintf("%4096d", i))
+		c.write(0, fmt.Sprintf("%4096d", i))
 	}
 }
 

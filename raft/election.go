@@ -36,6 +36,7 @@ var errDeclined = errors.New("the nominee is unfit, leaving, or in another elect
 type poll struct {
 	Term     uint64
 	Resigned bool // the sender will never lead in Term
+	Yielding bool // it leads in Term, but is unfit or cut off
 }
 
 // standing is the answer to a poll.
@@ -51,8 +52,9 @@ type standing struct {
 
 // nomination tells a voter to stand.
 type nomination struct {
-	Term    uint64 // the nominee's, when it was chosen
-	Highest uint64 // the highest among the voters
+	Term     uint64 // the nominee's, when it was chosen
+	Highest  uint64 // the highest among the voters
+	Yielding bool   // the sender leads in Term, and wants to be replaced
 }
 
 // leaderless reports whether this replica would welcome an election.
@@ -93,7 +95,19 @@ func (c *core) inGrace() bool {
 	return time.Now().Before(c.graceEnds)
 }
 
+// standing reads several of hashicorp/raft's fields. A mix from before and
+// after an election could make its winner look leaderless, so it tries again.
 func (c *core) standing() standing {
+	for {
+		state, leader := c.raft.State(), c.leader()
+		s := c.readStanding()
+		if state == c.raft.State() && leader == c.leader() && s.Term == c.raft.CurrentTerm() {
+			return s
+		}
+	}
+}
+
+func (c *core) readStanding() standing {
 	s := standing{Term: c.raft.CurrentTerm(), Leaderless: c.leaderless(), Fit: c.host.Fit() == nil}
 	leading := c.leading() != 0
 	s.Leading = leading && !s.Leaderless
@@ -105,10 +119,10 @@ func (c *core) standing() standing {
 	return s
 }
 
-// onPoll takes a poll from this replica's own leader as a request to replace it.
+// onPoll answers a poll, which may be this replica's leader asking to be replaced.
 func (c *core) onPoll(from link.ID, p poll) (standing, error) {
 	s := c.standing()
-	if from == c.leader() && p.Term >= s.Term {
+	if from == c.leader() && p.Term >= s.Term && (p.Resigned || p.Yielding) {
 		s.Leaderless = true
 		if p.Resigned {
 			c.resigned.Store(s.Term)
@@ -139,7 +153,10 @@ func (c *core) seekLeader() {
 	ctx, cancel := context.WithTimeout(c.ctx, pollTimeout)
 	defer cancel()
 	voters := c.voters()
-	standings := c.pollVoters(ctx, voters)
+	p := poll{Term: c.raft.CurrentTerm()}
+	p.Resigned = c.raft.State() == hraft.Follower // read after the term: a follower leads only in a later one
+	p.Yielding = p.Term != 0 && c.leading() == p.Term && c.leaderless()
+	standings := c.pollVoters(ctx, voters, p)
 	nominee, n := choose(voters, standings)
 	if nominee == "" {
 		return
@@ -147,6 +164,7 @@ func (c *core) seekLeader() {
 	if _, answered := standings[voters[0]]; !answered && c.inGrace() {
 		return
 	}
+	n.Yielding = p.Yielding && p.Term == n.Term
 	// If the nominee declines, the next poll will show why.
 	if nominee == c.self {
 		_, _ = c.onNomination(c.self, n)
@@ -155,14 +173,12 @@ func (c *core) seekLeader() {
 	}
 }
 
-func (c *core) pollVoters(ctx context.Context, voters []link.ID) map[link.ID]standing {
+func (c *core) pollVoters(ctx context.Context, voters []link.ID, p poll) map[link.ID]standing {
 	type answer struct {
 		from link.ID
 		standing
 		err error
 	}
-	p := poll{Term: c.raft.CurrentTerm()}
-	p.Resigned = c.raft.State() == hraft.Follower // read after the term: a follower leads only in a later one
 	answers := make(chan answer, len(voters))
 	for _, id := range voters {
 		if id == c.self {
@@ -231,7 +247,7 @@ func (c *core) onNomination(from link.ID, n nomination) (bool, error) {
 	}
 	defer c.campaign.Unlock()
 	s := c.standing()
-	wanted := from == c.leader() || s.Leaderless && !s.Electing
+	wanted := n.Yielding && from == c.leader() || s.Leaderless && !s.Electing
 	if !wanted || !s.Eligible || s.Term != n.Term {
 		return false, errDeclined
 	}

@@ -111,6 +111,21 @@ func TestCandidatesThatLostAreNominatedAgain(t *testing.T) {
 	c.promptly("the election", func() { c.leader(0) })
 }
 
+// A candidate's poll or nomination can arrive after it has won.
+func TestStaleRequestsFromTheWinnerStartNoElection(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, options{nodes: 3, groups: 1})
+	c.converge(0)
+	leader := c.leader(0)
+	term, follower := leader.replica(0).Status().Term, c.others(leader)[0].replica(0).core.Load()
+	if s, err := follower.onPoll(leader.id, poll{Term: term}); err != nil || s.Leaderless {
+		t.Errorf("poll: %+v, %v", s, err)
+	}
+	if _, err := follower.onNomination(leader.id, nomination{Term: term}); !errors.Is(err, errDeclined) {
+		t.Errorf("nomination: %v", err)
+	}
+}
+
 func TestElectionOnSlowDisksIsNotRestarted(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, options{nodes: 3, groups: 1})

@@ -131,7 +131,7 @@ func (g *Group) supervise() {
 // Status is a replica's view of its group.
 type Status struct {
 	Leader  link.ID // "" if none is known and reachable
-	Leading bool    // this replica is in a reign
+	Leading bool    // the state machine is in a reign
 
 	Term, Commit, Applied, Last, SnapshotIndex uint64
 
@@ -150,9 +150,9 @@ type Member struct {
 
 // Status returns what this replica knows now.
 func (g *Group) Status() Status {
-	c := g.core.Load()
+	c, r := g.core.Load(), g.reign.Load()
 	s := Status{
-		Leading:       g.reign.Load() != nil,
+		Leading:       r != nil && r.begun.Load(),
 		Term:          c.raft.CurrentTerm(),
 		Applied:       g.applied.Load(),
 		Commit:        max(c.raft.CommitIndex(), g.applied.Load()),

@@ -50,7 +50,6 @@ func (t transport) InstallSnapshot(id hraft.ServerID, _ hraft.ServerAddress, req
 	return t.persist(f, func(conn *link.Conn) bool {
 		r, err := t.sendSnapshot(f, conn)
 		if err != nil {
-			t.lagging(f, nil, 0)
 			t.group.log.Debug("could not send a snapshot", "peer", f.id, "reason", err)
 			return false
 		}

@@ -77,12 +77,12 @@ func (g *Group) reconfigure(ctx context.Context, change func(*hraft.Raft, time.D
 }
 
 // member returns what the leader knows of id.
-func (c *core) member(id link.ID) (Member, bool) {
+func (c *core) member(id link.ID) Member {
 	members := c.members()
 	if i := slices.IndexFunc(members, func(m Member) bool { return m.ID == id }); i >= 0 {
-		return members[i], true
+		return members[i]
 	}
-	return Member{}, false
+	return Member{}
 }
 
 func (g *Group) awaitCaughtUp(ctx context.Context, id link.ID) (*core, error) {
@@ -97,7 +97,7 @@ func (g *Group) awaitCaughtUp(ctx context.Context, id link.ID) (*core, error) {
 	defer cancel()
 	var m Member
 	until(ctx, func() bool {
-		m, _ = c.member(id)
+		m = c.member(id)
 		return m.CaughtUp || g.host.mesh.Conn(id) == nil
 	})
 	if !m.CaughtUp {
@@ -125,8 +125,7 @@ func (g *Group) Transfer(ctx context.Context, to link.ID) error {
 
 func (c *core) transfer(ctx context.Context, to link.ID) error {
 	g, term := c.group, c.leading()
-	// Asking first spares the clients a pause for a transfer that is bound to
-	// fail. A poll without a term asks for no election.
+	// Asking first spares the clients a pause for a transfer that is bound to fail.
 	if s, err := ask[standing](ctx, c, to, kindPoll, poll{}); err != nil || !s.Eligible {
 		return cmp.Or(err, errDeclined)
 	}
@@ -140,14 +139,13 @@ func (c *core) transfer(ctx context.Context, to link.ID) error {
 	g.endReign(r)
 
 	level := func() bool {
-		m, _ := c.member(to)
 		tail, _ := c.end()
-		return c.leading() != term || m.Match >= tail.Index && (r == nil || r.unapplied.Load() == 0)
+		return c.leading() != term || c.member(to).Match >= tail.Index && (r == nil || r.unapplied.Load() == 0)
 	}
 	if !until(ctx, level) {
 		return ErrLagging
 	}
-	if _, err := ask[bool](ctx, c, to, kindNominate, nomination{Term: term}); err != nil {
+	if _, err := ask[bool](ctx, c, to, kindNominate, nomination{Term: term, Yielding: true}); err != nil {
 		return err
 	}
 	if !until(ctx, func() bool { return c.leading() == 0 && c.leader() != "" }) {

@@ -16,6 +16,7 @@ type reign struct {
 	core      *core
 	tag       []byte       // marks its proposals with its term
 	unapplied atomic.Int32 // proposals that have not been applied yet
+	begun     atomic.Bool  // the state machine has been told
 	ended     chan struct{}
 }
 
@@ -71,6 +72,7 @@ func (g *Group) beginReign(c *core, opened Reign) *reign {
 	g.reign.Store(r)
 	g.log.Info("leading", "term", opened.Term)
 	g.sm.Lead(opened)
+	r.begun.Store(true)
 	g.woken.Store(true)
 	g.host.beat.due.raise()
 	return r

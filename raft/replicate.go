@@ -76,7 +76,6 @@ func (c *core) deliver(f *follower, a *appendRequest) (reply appendReply, err er
 	err = c.persist(f, func(conn *link.Conn) bool {
 		reply = c.exchange(f, conn, a)
 		if reply.verdict == unavailable {
-			c.lagging(f, nil, 0)
 			return false
 		}
 		c.sawTerm(reply.term)
@@ -98,6 +97,7 @@ func (c *core) persist(f *follower, try func(*link.Conn) bool) error {
 		if conn := c.host.mesh.Conn(f.id); conn != nil && try(conn) {
 			return nil
 		}
+		c.lagging(f, nil, 0)
 		c.host.beat.sent.arrive(f)
 		if c.leading() != f.term || !c.hasMember(f.id) {
 			return ErrNotLeader

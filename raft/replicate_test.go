@@ -283,6 +283,7 @@ func BenchmarkRound(b *testing.B) {
 			}
 			entry := make([]byte, tc.size)
 			b.ReportAllocs()
+			c.syncs.Store(0)
 			for round := 1; b.Loop(); round++ {
 				for _, r := range leaders {
 					r.propose(entry)
@@ -291,6 +292,7 @@ func BenchmarkRound(b *testing.B) {
 					r.awaitForgotten(round)
 				}
 			}
+			b.ReportMetric(float64(c.syncs.Load())/float64(b.N), "syncs/op")
 		})
 	}
 }

@@ -27,7 +27,7 @@ func TestInstallReplacesAStaleLogThatReachesPastIt(t *testing.T) {
 	}
 	heir := c.leader(0, c.others(old)...)
 	c.eventually("the old reign to end", func() bool { return !stale.Status().Leading })
-	c.outrun(0, heir)
+	c.outrun(heir)
 	if base, last := c.leader(0).replica(0).Status().SnapshotIndex, stale.Status().Last; base >= last {
 		t.Fatalf("the stale log ends at %d, before the snapshot at %d", last, base)
 	}
@@ -52,13 +52,13 @@ func TestPowerCutDuringInstall(t *testing.T) {
 	victim := c.others(leader)[0]
 	for steps, finished := 0, false; !finished; steps++ {
 		c.kill(victim)
-		c.outrun(0, leader)
+		c.outrun(leader)
 		c.net.Isolate(victim.id)
 		c.start(victim)
 		victim.disk.CutAfter(steps)
 		c.net.Heal()
 		c.eventually("the cut or the end", func() bool {
-			member, _ := leader.replica(0).core.Load().member(victim.id)
+			member := leader.replica(0).core.Load().member(victim.id)
 			finished = member.Live && member.Match == leader.replica(0).Status().Last
 			return finished || victim.disk.Off()
 		})
@@ -67,12 +67,12 @@ func TestPowerCutDuringInstall(t *testing.T) {
 }
 
 // outrun makes the leader's log start after what a dead follower needs next.
-func (c *cluster) outrun(id GroupID, leader *node) {
+func (c *cluster) outrun(leader *node) {
 	c.t.Helper()
-	c.fill(id, 3)
+	c.fill(3)
 	c.eventually("a trimmed log", func() bool {
-		c.must(leader.replica(id).Snapshot())
-		first, err := leader.replica(id).store.FirstIndex()
+		c.must(leader.replica(0).Snapshot())
+		first, err := leader.replica(0).store.FirstIndex()
 		return err == nil && first == 0
 	})
 }
@@ -127,7 +127,7 @@ func TestLogIsKeptForALiveFollower(t *testing.T) {
 	leader := c.leader(0)
 	slow := c.others(leader)[0]
 	slow.disk.Set(stuck)
-	c.fill(0, 40)
+	c.fill(40)
 	c.must(leader.replica(0).Snapshot())
 	slow.disk.Set(vfs.Condition{})
 	c.converge(0)
@@ -158,7 +158,7 @@ func TestMissingStateIsDamage(t *testing.T) {
 			t.Parallel()
 			c := newCluster(t, options{nodes: 1, groups: 1})
 			n := c.leader(0)
-			c.outrun(0, n)
+			c.outrun(n)
 			c.kill(n)
 			c.must(os.RemoveAll(filepath.Join(n.dir, lost)))
 			if err := c.boot(n); !errors.Is(err, vfs.ErrDamaged) {
@@ -177,8 +177,8 @@ func TestDamageAtRunTimeStopsTheReplica(t *testing.T) {
 			leader := c.leader(0)
 			behind, r := c.others(leader)[0], leader.replica(0)
 			c.kill(behind)
-			if c.fill(0, 60); files != "log/*" {
-				c.outrun(0, leader)
+			if c.fill(60); files != "log/*" {
+				c.outrun(leader)
 			}
 			paths, err := filepath.Glob(filepath.Join(leader.dir, files))
 			c.must(err)
