@@ -82,23 +82,26 @@ func (p *proxy) forwardConnection(front net.Conn) {
 	copies.Wait()
 }
 
-// dialer finds the member behind a connection. It fails if the dialer has hung
-// up already, or is a stranger to the cluster while something is cut.
+// dialer finds the member behind a connection, or nil for a stranger. It fails
+// if it cannot tell while something is cut, since the dialer may be a member
+// that has hung up with bytes still to be delivered.
 func (p *proxy) dialer(conn net.Conn) (*Member, bool) {
-	members := p.target.cluster.Members()
+	c := p.target.cluster
+	members := c.Members()
 	pids := make([]int, len(members))
 	for i, m := range members {
 		pids[i] = m.PID()
 	}
-	port := func(a net.Addr) int { return int(netip.MustParseAddrPort(a.String()).Port()) }
-	// The kernel's table is not read atomically, so one look can miss a row.
-	for range 3 {
-		pid, err := proc.Dialer(pids, port(conn.RemoteAddr()), port(conn.LocalAddr()))
-		if err == nil && pid != 0 {
-			return members[slices.Index(pids, pid)], true
-		}
+	pid, err := proc.Dialer(pids, netip.MustParseAddrPort(conn.RemoteAddr().String()), netip.MustParseAddrPort(p.target.PeerAddr))
+	switch {
+	case err != nil:
+		c.t.Errorf("partitions do not work here: %v", err)
+		return nil, false
+	case pid == 0:
+		return nil, !c.network.anyCut()
+	default:
+		return members[slices.Index(pids, pid)], true
 	}
-	return nil, !p.target.cluster.network.anyCut()
 }
 
 // copy carries one direction of a connection, and at last its end.

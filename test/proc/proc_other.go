@@ -4,6 +4,7 @@ package proc
 
 import (
 	"errors"
+	"net/netip"
 	"syscall"
 	"time"
 )
@@ -13,5 +14,5 @@ func attributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: tr
 // CPU needs Linux's /proc.
 func CPU(int) (time.Duration, error) { return 0, errors.ErrUnsupported }
 
-// Dialer needs Linux's /proc.
-func Dialer([]int, int, int) (int, error) { return 0, errors.ErrUnsupported }
+// Dialer needs Linux's sock_diag and /proc.
+func Dialer([]int, netip.AddrPort, netip.AddrPort) (int, error) { return 0, errors.ErrUnsupported }
