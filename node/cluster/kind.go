@@ -14,4 +14,6 @@ const (
 	KindMark
 	KindHash
 	KindSpare // a stream
+	KindQueues
+	KindBackup
 )

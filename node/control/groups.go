@@ -48,6 +48,7 @@ func (c *Controller) Host(config HostConfig) *Groups {
 	askTransfer.serve(c.mesh, stepTimeout, gs.transfer)
 	askMark.serve(c.mesh, stepTimeout, gs.mark)
 	askHash.serve(c.mesh, hashTimeout, gs.hash)
+	askQueues.serve(c.mesh, queuesTimeout, gs.queues)
 	return gs
 }
 
