@@ -78,6 +78,8 @@ func (s *Shard) applyPlan(encoded []byte) {
 			var ok bool
 			if ops, ok = r.next(ops); ok && r.spec != nil {
 				r.perform(planSeed(plan.Time, at), false)
+			} else {
+				r.refuse(errUnreadable)
 			}
 		}
 		r.finish(cut.ID)

@@ -8,6 +8,10 @@ import (
 	"quolist/engine/wire"
 )
 
+// waveSize bounds the waiters of one key that have elements set aside at a time,
+// and so the cost of going through them again after each change.
+const waveSize = 256
+
 // serveReady serves the lines whose keys changed. Serving a move changes its
 // destination, so the list may grow on the way.
 func (s *Shard) serveReady() {
@@ -36,7 +40,7 @@ func (s *Shard) serve(l *line) {
 	}
 	r := &s.server
 	reserved, offersAhead := 0, 0
-	for e := l.waiters.Front(); e != nil; {
+	for e, wave := l.waiters.Front(), 0; e != nil && (wave < waveSize || offersAhead < l.offers); {
 		w := waiterAt(e)
 		e = e.Next()
 		if w.offered != nil && w.offered != l {
@@ -63,14 +67,13 @@ func (s *Shard) serve(l *line) {
 			s.deliver(w, l)
 			continue
 		}
-		reserved += min(most, size-reserved)
+		reserved, wave = reserved+min(most, size-reserved), wave+1
 		if w.offered == l {
 			offersAhead++
 		}
 	}
 	s.retry = s.retry || l.contended && reserved == 0
-	l.contended = reserved > 0
-	if s.exists(db, key) {
+	if l.contended = reserved > 0; l.contended {
 		l.stirred = s.waiting.tickets
 	}
 }

@@ -53,7 +53,7 @@ func (s *Shard) touch(to *session) {
 
 func (s *Shard) emit(to *session, event wire.Event) {
 	const header = 40
-	if need := header + len(event.Data); cap(to.events)-len(to.events) < need {
+	if need := header + len(event.Parts) + len(event.Data); cap(to.events)-len(to.events) < need {
 		to.events = slices.Grow(to.events[:len(to.events):len(to.events)], max(need, streamBlock))
 	}
 	c := wire.Encoder(to.events)
@@ -174,7 +174,9 @@ func (s *Shard) applyBatch(body []byte) {
 			s.confirm(sess, req.ID, req.N)
 			continue
 		}
-		s.settle()
+		if req.Verb != wire.Accept { // a wave of them is served in one pass
+			s.settle()
+		}
 		switch req.Verb {
 		case wire.Accept:
 			s.accept(sess, req.ID)

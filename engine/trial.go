@@ -14,10 +14,18 @@ type overlay struct {
 	offset   uint64             // how much of the plan has run
 	revision uint64
 	dirty    keyMap[struct{}] // watched keys that the plan has changed
+
+	unit   int          // numbers the plan's commands and transactions
+	woken  keyMap[wake] // keys with waiters that the plan has changed
+	steals bool
 }
+
+// wake is what a plan has left for a key's waiters.
+type wake struct{ unit, size int }
 
 func (o *overlay) discard() {
 	o.keys, o.offset, o.dirty, o.ctx.Keys = nil, 0, keyMap[struct{}]{}, nil
+	o.woken, o.steals = keyMap[wake]{}, false
 }
 
 // Changed implements exec.Observer.
@@ -25,6 +33,20 @@ func (o *overlay) Changed(db int, key []byte) {
 	if _, watched := o.shard.watches.get(db, key); watched {
 		o.dirty.put(db, key, struct{}{})
 	}
+	if _, awaited := o.shard.waiting.lines.get(db, key); !awaited {
+		return
+	}
+	size := 0
+	if e := o.keys.Find(db, key, o.ctx.Now); e != nil {
+		size = e.Value().Len()
+	}
+	w, ok := o.woken.get(db, key)
+	if !ok {
+		w.unit = o.unit
+	}
+	o.steals = o.steals || w.unit < o.unit && size < w.size
+	w.size = size
+	o.woken.put(db, key, w)
 }
 
 // Flushing implements exec.Observer.
@@ -67,6 +89,9 @@ func (s *Shard) Try(trial *wire.Trial) wire.TrialResult {
 	}
 
 	for ops := trial.Ops; len(ops) > 0; {
+		if !wire.Continues(ops) {
+			o.unit++
+		}
 		rest, ok := o.next(ops)
 		if asked := o.offset >= trial.AskFrom; ok && o.spec != nil && (asked || o.spec.Is(command.Write)) {
 			if o.op.Flags |= wire.Silent; asked {
@@ -82,5 +107,5 @@ func (s *Shard) Try(trial *wire.Trial) wire.TrialResult {
 			o.perform(planSeed(trial.Time, s.readSeed), false)
 		}
 	}
-	return wire.TrialResult{Current: true, Replies: o.ctx.Out.Buf}
+	return wire.TrialResult{Current: true, Steals: o.steals, Replies: o.ctx.Out.Buf}
 }

@@ -44,7 +44,7 @@ type line struct {
 	offers  int
 	// contended says that elements are set aside for waiters not yet served.
 	contended bool
-	// stirred is the ticket counter when the key was last left non-empty.
+	// stirred is the ticket counter when the line was last contended.
 	stirred uint64
 	// stalled says that serving met a hold, and resumes at its release.
 	stalled bool
@@ -154,9 +154,13 @@ func (s *Shard) park(req wire.Request) {
 	w := &waiter{session: r.session, id: req.ID, ticket: ws.tickets, since: ws.tickets, remote: remote}
 	if req.N != 0 {
 		w.ticket = req.N
-		for _, arg := range waitKeys(r.keys, r.spec, op.Args) {
+		r.keys = waitKeys(r.keys, r.spec, op.Args)
+		for _, arg := range r.keys {
 			if old := ws.ticketHolder(int(op.DB), op.Args[arg], req.N); old != nil && old.session == w.session && old.lapses != 0 {
-				s.unpark(old)
+				if s.unpark(old); r.spec.Keys.Streams {
+					// The stand-in knows what "$" meant when the wait began.
+					op.Args[arg+len(r.keys)] = old.op.Args[len(old.op.Args)-1]
+				}
 			}
 		}
 	}
@@ -254,12 +258,22 @@ func (s *Shard) accept(sess *session, id uint64) {
 	}
 }
 
+// stirred reports whether a null could be a lie, for a waiter that is giving up.
+// A pop's router must find an instant at which all its shards had nothing, so any
+// element left for a waiter during the wait counts. A move has only one source.
+func (s *Shard) stirred(w *waiter) bool {
+	if w.spec.Span != command.SpanMove {
+		return slices.ContainsFunc(w.places, func(p place) bool { return p.line.stirred >= w.since })
+	}
+	least, _ := w.spec.Demand(w.op.Args)
+	return exec.Available(&exec.Context{Keys: s.keys, DB: int(w.op.DB), Now: s.now}, w.spec, w.op.Args[1]) >= least
+}
+
 // cancel withdraws a run that has not run. If it has, its Done event is already
 // on its way.
 func (s *Shard) cancel(sess *session, id uint64) {
 	if w := sess.waiters[id]; w != nil {
-		stirred := slices.ContainsFunc(w.places, func(p place) bool { return p.line.stirred >= w.since })
-		s.dismiss(w, wire.Event{Kind: wire.Cancelled, Flag: stirred})
+		s.dismiss(w, wire.Event{Kind: wire.Cancelled, Flag: s.stirred(w)})
 		return
 	}
 	if i := slices.IndexFunc(s.queued, func(q queuedRun) bool { return q.session == sess && q.request.ID == id }); i >= 0 {

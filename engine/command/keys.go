@@ -20,11 +20,12 @@ func (r KeyRange) Movable() bool { return r.NumKeys != 0 || r.Streams }
 
 // locate finds the keys at first, first+step, ... before end. There are none
 // if args are malformed.
-func (r KeyRange) locate(args [][]byte) (first, end, step int) {
-	switch {
+func (s *Spec) locate(args [][]byte) (first, end, step int) {
+	switch r := &s.Keys; {
 	case r.NumKeys != 0:
 		first = r.NumKeys + 1
-		if n, err := ParseInt(args[r.NumKeys]); err == nil && n > 0 && n <= int64(len(args)-first) {
+		behind := max(-s.Arity-first-1, 0) // arguments that must follow the keys
+		if n, err := ParseInt(args[r.NumKeys]); err == nil && n > 0 && n <= int64(len(args)-first-behind) {
 			return first, first + int(n), 1
 		}
 	case r.Streams:
@@ -58,7 +59,7 @@ func streamOptions(args [][]byte) (firstKey, block int) {
 // KeyIndexes appends the positions of the keys in args to dst. A command too
 // malformed to tell has none; running it gives the error.
 func (s *Spec) KeyIndexes(dst []int, args [][]byte) []int {
-	first, end, step := s.Keys.locate(args)
+	first, end, step := s.locate(args)
 	for i := first; i < end; i += step {
 		dst = append(dst, i)
 	}
@@ -69,7 +70,7 @@ func (s *Spec) KeyIndexes(dst []int, args [][]byte) []int {
 // each with the value or stream ID that belongs to it. The result shares its
 // arguments with args.
 func (s *Spec) Narrow(args [][]byte, keep []int) [][]byte {
-	first, end, step := s.Keys.locate(args)
+	first, end, step := s.locate(args)
 	narrow := append(make([][]byte, 0, len(args)-(end-first)+len(keep)*step), args[:first]...)
 	if s.Keys.NumKeys != 0 && first != 0 {
 		narrow[s.Keys.NumKeys] = strconv.AppendInt(nil, int64(len(keep)), 10)

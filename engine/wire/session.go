@@ -119,16 +119,16 @@ const (
 	Offered
 	// Empty says that a Probe or Accept found nothing to take.
 	Empty
-	// Cancelled says that nothing ran. Flag: one of the waiter's keys was not
-	// empty for all of its wait.
+	// Cancelled says that nothing ran. Flag: there may have been elements
+	// for the waiter all along, had its turn come.
 	Cancelled
 	// Moved says that nothing ran, because a key belongs to another shard.
 	Moved
 	// NeedsLog says that an unlogged read met a held or expired key.
 	NeedsLog
 	// Planned says that the first N ops of a Txn are committed. Data holds the
-	// replies computed by the coordinator; Parts more Done events will follow
-	// from the shards, or have come already.
+	// replies computed by the coordinator; a Done event from each shard
+	// in Parts will follow, or has come already.
 	Planned
 	// Refused says that a Txn did not and will not run; N is the silent shard.
 	Refused
@@ -142,7 +142,7 @@ type Event struct {
 	Flag  bool
 	ID    uint64
 	N     uint64
-	Parts uint32
+	Parts []byte // shard numbers, as varints
 	Data  []byte
 }
 
@@ -152,7 +152,7 @@ func (e *Event) Code(c *Coder) {
 	c.Bool(&e.Flag)
 	Number(c, &e.ID)
 	Number(c, &e.N)
-	Number(c, &e.Parts)
+	c.Bytes(&e.Parts)
 	c.Bytes(&e.Data)
 }
 

@@ -134,6 +134,9 @@ func (t *Trial) Code(c *Coder) {
 type TrialResult struct {
 	Current bool // the epoch's holds are in force
 	Restart bool // the overlay is not at From: send the plan from its start
+	// Steals says that the plan takes what an earlier command of it added for a
+	// waiter. The waiter must be served in between, which no trial can foresee.
+	Steals  bool
 	Replies []byte
 }
 
@@ -141,6 +144,7 @@ type TrialResult struct {
 func (r *TrialResult) Code(c *Coder) {
 	c.Bool(&r.Current)
 	c.Bool(&r.Restart)
+	c.Bool(&r.Steals)
 	c.Rest(&r.Replies)
 }
 

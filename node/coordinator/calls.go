@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -22,6 +23,9 @@ import (
 type unheldError struct{ shard slot.Shard }
 
 func (e *unheldError) Error() string { return fmt.Sprintf("a key on shard %d is not held", e.shard) }
+
+// errWaitersFirst leaves a command for the next epoch, so that waiters are served first.
+var errWaitersFirst = errors.New("an earlier command has woken a waiter")
 
 // reach checks that a call may run, and returns its shard's part.
 func (e *epoch) reach(call span.Call) (*part, *command.Spec, error) {
@@ -137,7 +141,11 @@ func (e *epoch) Do(calls ...span.Call) ([]resp.Value, error) {
 			questions[at].reads = op.Append(questions[at].reads)
 		}
 	}
-	e.asked = true
+	for _, q := range questions {
+		if q.part.asked = true; q.part.closed {
+			return nil, errWaitersFirst
+		}
+	}
 
 	var remote errgroup.Group
 	for _, q := range questions {
@@ -150,6 +158,9 @@ func (e *epoch) Do(calls ...span.Call) ([]resp.Value, error) {
 	}
 	values := make([]resp.Value, len(calls))
 	for _, q := range questions {
+		if q.part.closed {
+			return nil, errWaitersFirst
+		}
 		for index, reply := range wire.Replies(q.replies) {
 			var err error
 			if values[index], _, err = resp.Parse(reply); err != nil {
@@ -171,7 +182,7 @@ func (e *epoch) ask(q *question, try func(*wire.Trial) wire.TrialResult) bool {
 		trial.From, trial.Ops, trial.Revision = uint64(from), p.Ops[from:], p.revision
 		result := try(&trial)
 		if result.Current && !result.Restart {
-			p.tried, q.replies = len(p.Ops), result.Replies
+			p.tried, p.closed, q.replies = len(p.Ops), result.Steals, result.Replies
 			return true
 		}
 		if !result.Current {

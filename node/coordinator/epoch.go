@@ -28,9 +28,8 @@ type epoch struct {
 	control   []byte // a membership entry to commit with the plans
 	confirm   bool   // commit even if there is nothing to record
 
-	unit  int  // numbers the commands and transactions: one unit's ops are Joined
-	asked bool // the current unit has used a result from a shard
-	names int  // given out by Unique
+	unit  int // numbers the commands and transactions: one unit's ops are Joined
+	names int // given out by Unique
 }
 
 type heldKey struct {
@@ -56,6 +55,8 @@ type part struct {
 	tried    int    // how much of Ops the overlay has run
 	revision uint64 // counts the times that tried ops were taken back
 	staged   uint32 // pieces sent ahead
+	asked    bool   // the current unit has used a result from it
+	closed   bool   // no more trials: its waiters come first
 }
 
 func (p *part) wanted() bool { return p.holdAll || len(p.hold) > 0 || !p.holdSlots.Empty() }

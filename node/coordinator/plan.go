@@ -1,7 +1,10 @@
 package coordinator
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/binary"
+	"errors"
 	"slices"
 	"time"
 
@@ -53,18 +56,19 @@ func (e *epoch) plan() {
 // abandon takes back the ops planned since the last cut.
 func (e *epoch) abandon(txns ...*txn) {
 	for _, p := range e.ordered {
+		p.asked = false
 		p.truncate(p.planned())
 	}
 	e.postponed = append(e.postponed, txns...)
 }
 
-// cut ends t's ops on the shards that involved picks, and counts them. The
+// cut ends t's ops on the shards that involved picks, and lists them. The
 // router waits for each, so a reply follows an fsync on every shard written to.
-func (e *epoch) cut(t *txn, involved func(*part) bool) (parts uint32) {
+func (e *epoch) cut(t *txn, involved func(*part) bool) (parts []byte) {
 	for _, p := range e.ordered {
 		if involved(p) {
 			p.Cuts = append(p.Cuts, wire.Cut{Session: t.Session, ID: t.ID, End: uint64(len(p.Ops))})
-			parts++
+			parts = binary.AppendUvarint(parts, uint64(p.shard))
 		}
 	}
 	return parts
@@ -73,11 +77,26 @@ func (e *epoch) cut(t *txn, involved func(*part) bool) (parts uint32) {
 // endUnit closes a command or transaction. If it used results, they must still
 // hold when the plan is applied, so no waiter may be served before it is done.
 func (e *epoch) endUnit() {
-	if e.unit++; e.asked {
-		e.asked = false
-		for _, p := range e.ordered {
-			p.ServeFrom = uint64(len(p.Ops))
+	e.unit++
+	for _, p := range e.ordered {
+		if p.asked {
+			p.asked, p.ServeFrom = false, uint64(len(p.Ops))
 		}
+	}
+}
+
+// mark notes where the plans end, for rewind.
+func (e *epoch) mark(marks []int) []int {
+	for _, p := range e.ordered {
+		marks = append(marks, len(p.Ops))
+	}
+	return marks
+}
+
+// rewind takes back the ops planned since a mark.
+func (e *epoch) rewind(marks []int) {
+	for i, p := range e.ordered {
+		p.truncate(marks[i])
 	}
 }
 
@@ -118,8 +137,12 @@ type planner struct {
 func (e *epoch) planTxn(t *txn) (wire.Event, error) {
 	p := planner{epoch: e, txn: t, cursor: cursor{rest: t.Ops}}
 	event := wire.Event{Kind: wire.Planned}
+	var marks []int
 	for len(p.rest) > 0 && p.next() {
-		replies, err := 1, error(nil)
+		replies, answered, err := 1, len(p.out.Buf), error(nil)
+		if t.class != blind {
+			marks = e.mark(marks[:0])
+		}
 		switch {
 		case p.Is(wire.Begin):
 			replies, err = p.planTransaction()
@@ -130,9 +153,17 @@ func (e *epoch) planTxn(t *txn) (wire.Event, error) {
 		default:
 			err = p.planCommand()
 		}
-		if e.endUnit(); err != nil {
+		if errors.Is(err, errWaitersFirst) && event.N > 0 { // the router sends the rest again
+			e.rewind(marks)
+			for _, part := range e.ordered {
+				part.asked = false
+			}
+			p.out.Buf, replies, err = p.out.Buf[:answered], 0, nil
+		}
+		if err != nil {
 			return event, err
 		}
+		e.endUnit()
 		if event.N += uint64(replies); replies == 0 {
 			break
 		}
@@ -203,6 +234,9 @@ func (p *planner) planBlocking() (replies int, err error) {
 		p.forward(call)
 		return 1, nil
 	case command.SpanMove:
+		if bytes.Equal(p.Args[1], p.Args[2]) {
+			return 0, nil // taking the last element first would drop the key's expiry
+		}
 		move := &span.Move{Command: p.command(), Patient: true}
 		err = span.Moves(p.epoch, []*span.Move{move})
 		reply = move.Reply

@@ -60,10 +60,7 @@ func (p *planner) runScript() error {
 	if c.scripts == nil {
 		c.scripts = script.NewRunner()
 	}
-	marks := make([]int, len(p.ordered))
-	for i, part := range p.ordered {
-		marks[i] = len(part.Ops)
-	}
+	marks := p.mark(nil)
 	run := scriptRun{
 		epoch: p.epoch, db: int(p.DB),
 		readOnly: !p.spec.Is(command.Write) || script.ReadOnly(source),
@@ -78,10 +75,10 @@ func (p *planner) runScript() error {
 	case errors.As(err, &unheld):
 		p.widen(sha, unheld.shard)
 		return err
+	case errors.Is(err, errWaitersFirst):
+		return err
 	default:
-		for i, part := range p.ordered {
-			part.truncate(marks[i])
-		}
+		p.rewind(marks)
 		p.out.Error(err.Error())
 	}
 	return nil

@@ -83,7 +83,7 @@ func (c *cursor) command() span.Command {
 
 // mayBlock reports whether the op is to wait if it finds nothing.
 func (c *cursor) mayBlock() bool {
-	if c.Is(wire.Atomic) || !c.spec.Is(command.Blocking) {
+	if c.Is(wire.Atomic) || !c.spec.Is(command.Blocking) || len(c.keys) == 0 {
 		return false
 	}
 	_, blocks := c.spec.Timeout(c.Args)

@@ -15,6 +15,8 @@ const (
 	uncertain
 	// lost: the waiter went with its session, and must park again.
 	lost
+	// complete: a transaction has all its replies.
+	complete
 	// unblocked: CLIENT UNBLOCK; Flag asks for an error.
 	unblocked
 	// timedOut and hungUp: the client's deadline passed, or it is gone.
@@ -38,6 +40,7 @@ type call struct {
 	lane   *lane  // where it is sent
 	ops    []byte // the client's, unchanged until the call ends
 	ticket uint64
+	moves  bool // a run that, once parked, may move an element for good
 
 	sent  bool
 	batch uint64 // a run's newest request went in this batch
@@ -51,7 +54,7 @@ type call struct {
 	others   []*lane // the shards that will answer for their parts
 	released bool    // queued on its lane
 	decided  bool
-	parts    int // answers still to come, once decided
+	answered []*lane
 }
 
 // notice is an event for a client.
@@ -82,7 +85,7 @@ func (d *Dispatcher) run(client *Client, shard slot.Shard, verb wire.Verb, ticke
 }
 
 func (d *Dispatcher) runLocked(client *Client, shard slot.Shard, verb wire.Verb, ticket uint64, ops []byte) uint64 {
-	c := &call{client: client, lane: d.lane(shard)}
+	c := &call{client: client, lane: d.lane(shard), moves: verb == wire.Run && client.pipeline.startsWithMove()}
 	if d.open(c) {
 		c.lane.post(request{wire.Request{Verb: verb, ID: c.id, N: ticket, Ops: ops}, c}, true)
 	}
@@ -221,16 +224,7 @@ func (d *Dispatcher) deliver(l *lane, event wire.Event) {
 			l.confirm(event.ID, 0, true)
 		}
 	case c.kind == txnCall:
-		if event.Kind == wire.Done {
-			c.parts--
-		} else {
-			c.decided, c.parts = true, c.parts+int(event.Parts)
-		}
-		complete := c.decided && c.parts == 0
-		if complete {
-			d.end(c)
-		}
-		c.client.notify(notice{event, l}, complete)
+		d.deliverPart(c, l, event)
 	case event.Kind == wire.Parked || event.Kind == wire.Offered:
 		if event.Kind == wire.Parked && !c.cancelling {
 			delete(d.active, c.id)
@@ -239,5 +233,36 @@ func (d *Dispatcher) deliver(l *lane, event wire.Event) {
 		c.client.notify(notice{event, l}, true)
 	default:
 		d.finish(c, event)
+	}
+}
+
+// deliverPart passes on a transaction's verdict or one shard's replies, which
+// come in any order. The last is followed by complete.
+func (d *Dispatcher) deliverPart(c *call, l *lane, event wire.Event) {
+	if event.Kind == wire.Refused {
+		d.finish(c, event)
+		return
+	}
+	c.client.notify(notice{event, l}, false)
+	if event.Kind == wire.Done {
+		c.answered = append(c.answered, l)
+	} else {
+		// A script, or a newer slot map, may have brought in other shards.
+		named := c.others
+		c.decided, c.others = true, nil
+		for parts := wire.Decoder(event.Parts); parts.More(); {
+			var shard slot.Shard
+			wire.Number(&parts, &shard)
+			part := d.lane(shard)
+			c.others = append(c.others, part)
+			// Its replies went nowhere if the plan ran before the session opened.
+			if (part.fresh || part.opened >= c.id) && !slices.Contains(named, part) && !slices.Contains(c.answered, part) && part != l {
+				d.finish(c, wire.Event{Kind: uncertain, N: uint64(shard)})
+				return
+			}
+		}
+	}
+	if c.decided && len(c.answered) == len(c.others) {
+		d.finish(c, wire.Event{Kind: complete})
 	}
 }

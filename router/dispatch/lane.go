@@ -21,7 +21,8 @@ type lane struct {
 	shard      slot.Shard
 
 	generation uint64
-	fresh      bool // no shard has been heard to know this generation
+	fresh      bool   // no shard has been heard to know this generation
+	opened     uint64 // the newest call when one first was
 
 	conn     *link.Conn // to the leader; nil while there is none
 	reign    uint64
@@ -215,6 +216,9 @@ func (l *lane) dispatch(events []byte) (partial []byte) {
 // resume sends a new leader everything that is unanswered.
 func (l *lane) resume() {
 	d := l.dispatcher
+	if l.fresh {
+		l.opened = d.lastID
+	}
 	l.attached, l.fresh, l.stalled = true, false, 0
 	for _, b := range l.unapplied {
 		l.sendBatch(b)
@@ -246,7 +250,11 @@ func (l *lane) onExpired(_ *link.Conn, env wire.Envelope) {
 		d.config.Log.Warn("the session expired while this router was cut off; opening a new one", "shard", l.shard)
 	}
 	for _, c := range d.parked {
-		if c.lane == l {
+		switch {
+		case c.lane != l:
+		case c.moves: // no put-back undoes a move
+			d.finish(c, wire.Event{Kind: uncertain, N: uint64(l.shard)})
+		default:
 			d.finish(c, wire.Event{Kind: lost})
 		}
 	}

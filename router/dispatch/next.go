@@ -52,7 +52,7 @@ func (c *Client) Next() (replies [][]byte, gone bool) {
 		if err != nil {
 			c.fail(end, err)
 		}
-		p.advance(len(c.replies), end-p.head)
+		p.advance(c.replies, end-p.head)
 		return c.replies, false
 	}
 }
@@ -170,22 +170,19 @@ func (c *Client) extendReplies(n int) {
 func (c *Client) transact(end int, ticket uint64) error {
 	p := &c.pipeline
 	id := c.dispatcher.transact(c, p.shards(p.head, end), ticket, p.bytes(p.head, end))
-	for decided, parts := false, 0; !decided || parts != 0; {
+	for {
 		switch n := c.await(id); n.Kind {
-		case wire.Done:
-			parts--
-			c.take(n)
-		case wire.Planned:
-			decided, parts = true, parts+int(n.Parts)
+		case wire.Done, wire.Planned:
 			c.take(n)
 			c.extendReplies(int(n.N))
+		case complete:
+			return nil
 		default:
 			c.Written(0)
 			c.replies = c.replies[:0]
 			return failure(n.Event)
 		}
 	}
-	return nil
 }
 
 // fail answers the items up to end with err, and refuses all behind them.

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"slices"
 
 	"quolist/engine/command"
@@ -14,6 +15,10 @@ const (
 	// A run or transaction takes no more commands once it has this many bytes,
 	// or this many commands.
 	runBytes, runLength = 512 << 10, 4096
+	// A transaction's replies are kept by every replica, and it cannot stop halfway
+	// as a run can. So it takes only as many reads as should fit this budget,
+	// assuming at first that they are large.
+	readBudget, firstReplySize = 4 << 20, 128 << 10
 	// sequentialRuns is the most runs that cost less than one transaction.
 	sequentialRuns = 2
 	// An idle connection keeps buffers up to this size.
@@ -32,6 +37,8 @@ type pipeline struct {
 	// window limits the next run after one was cut short, so that the commands
 	// behind a blocking one are not sent over and over. 0 is no limit.
 	window int
+	// replySize is the mean size of the latest replies.
+	replySize int
 }
 
 // item is a command, or the start of a transaction with its watches.
@@ -169,8 +176,14 @@ func (p *pipeline) cut(down func(slot.Shard) bool) (end int, way item) {
 	firstEnd, first := p.unit(p.head)
 	end, runs, spans, last := firstEnd, 1, first.route == spanning, first
 	var up []slot.Shard
+	reads := 0
 	for end < min(limit, len(p.items)) && p.items[end].start-p.items[p.head].start < runBytes {
 		next, unit := p.unit(end)
+		if p.onlyReads(end, next) {
+			if reads++; runs > 1 && reads*cmp.Or(p.replySize, firstReplySize) > readBudget {
+				break
+			}
+		}
 		if unit.route == spanning || last.route == spanning || unit.home != last.home {
 			if unit.route == oneShard && !slices.Contains(up, unit.home) {
 				if down(unit.home) {
@@ -233,8 +246,19 @@ func (p *pipeline) watches() (watches []watch) {
 	return watches
 }
 
-// advance drops n answered items, of the sent that were sent.
-func (p *pipeline) advance(n, sent int) {
+// startsWithMove reports whether the first pending command is of the LMOVE family.
+func (p *pipeline) startsWithMove() bool {
+	return p.head < len(p.items) && p.items[p.head].spec != nil && p.items[p.head].spec.Span == command.SpanMove
+}
+
+// advance drops the answered items, of the sent that were sent.
+func (p *pipeline) advance(replies [][]byte, sent int) {
+	n, size := len(replies), 0
+	for _, reply := range replies {
+		size += len(reply)
+	}
+	// It shrinks slowly, so that a few small replies do not unleash many large ones.
+	p.replySize = max(1+size/n, cmp.Or(p.replySize, firstReplySize)/4)
 	if n < sent {
 		p.window = 2 * max(n, 32)
 	} else {
