@@ -34,11 +34,13 @@ type Node struct {
 
 // Shard is one Raft group in a Status.
 type Shard struct {
-	ID       slot.Shard `json:"id"`
-	Leader   string     `json:"leader"`
-	Term     uint64     `json:"term"`
-	Slots    string     `json:"slots"`
-	Replicas []Replica  `json:"replicas"`
+	ID        slot.Shard `json:"id"`
+	Leader    string     `json:"leader"`
+	Preferred string     `json:"preferred_leader"`
+	Sessions  int        `json:"sessions"`
+	Term      uint64     `json:"term"`
+	Slots     string     `json:"slots"`
+	Replicas  []Replica  `json:"replicas"`
 }
 
 // Replica is one copy of a Shard.
@@ -138,6 +140,29 @@ func (c *Cluster) Status() Status {
 func (c *Cluster) WaitHealthy() Status {
 	c.t.Helper()
 	return c.WaitStatus("a healthy cluster", func(s Status) bool { return s.Healthy })
+}
+
+// WaitSpread waits until the cluster is healthy and each leader is where the
+// cluster wants it, after which there is no reason for an election.
+func (c *Cluster) WaitSpread() Status {
+	c.t.Helper()
+	return c.WaitStatus("leaders in their places", func(s Status) bool {
+		return s.Healthy && !slices.ContainsFunc(s.Shards, func(shard Shard) bool { return shard.Leader != shard.Preferred })
+	})
+}
+
+// WaitReplaced waits until the cluster is healthy with a new id for m.
+func (c *Cluster) WaitReplaced(m *Member, before Status) {
+	c.t.Helper()
+	id := func(s Status) string {
+		if i := slices.IndexFunc(s.Nodes, func(n Node) bool { return n.Name == m.Name }); i >= 0 {
+			return s.Nodes[i].ID
+		}
+		return ""
+	}
+	c.WaitStatus("a new id for "+m.Name, func(s Status) bool {
+		return s.Healthy && len(s.Nodes) == len(before.Nodes) && id(s) != id(before)
+	})
 }
 
 // Key returns a key on the given shard. Data shards are numbered from 1.

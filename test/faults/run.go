@@ -9,12 +9,11 @@ package faults
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
-	"quolist/test/client"
 	"quolist/test/cluster"
 	"quolist/test/faults/history"
 	"quolist/test/faults/load"
@@ -79,7 +78,7 @@ func (p Plan) Run(t proc.T, totals *Totals) {
 	}
 	time.Sleep(calm)
 	env.Stop()
-	quiesce(t, c)
+	quiesce(c)
 
 	report := func(violations []error) {
 		totals.Violations += len(violations)
@@ -100,20 +99,10 @@ func (p Plan) Run(t proc.T, totals *Totals) {
 }
 
 // quiesce returns once nothing that the clients left behind can still happen.
-func quiesce(t proc.T, c *cluster.Cluster) {
+func quiesce(c *cluster.Cluster) {
 	members := c.Members()
-	proc.Eventually(t, "the sessions of dead routers to end", func() error {
-		var status struct{ Shards []struct{ ID, Sessions int } }
-		r, err := client.Once(members[0].Addr, proc.Patience, "QUOLIST", "STATUS")
-		if err == nil {
-			err = json.Unmarshal([]byte(r.Text), &status)
-		}
-		for _, shard := range status.Shards {
-			if shard.Sessions != len(members) {
-				return fmt.Errorf("shard %d has %d sessions", shard.ID, shard.Sessions)
-			}
-		}
-		return err
+	c.WaitStatus("the sessions of dead routers to end", func(s cluster.Status) bool {
+		return s.Healthy && !slices.ContainsFunc(s.Shards, func(shard cluster.Shard) bool { return shard.Sessions != len(members) })
 	})
 	// A write flushes out what its router had sent before. A second one follows
 	// the router's word that nobody took the results.

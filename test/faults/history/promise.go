@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -21,9 +22,13 @@ const (
 	// CutOff: it reaches no majority, or is shutting down. Its clients may see
 	// errors and lose their connections.
 	CutOff
-	// Lost: its sessions may end unconfirmed, so delivered pops may be put back.
+	// Lost: it dies, or stays away until its sessions end, so pops that it has
+	// delivered but not confirmed may be put back.
 	Lost
 )
+
+// SessionTime is the least that a router's session outlives its link.
+const SessionTime = 5 * time.Second
 
 // confirmTime is the longest that a router with a majority may take to confirm
 // a pop. It is the time that a failover may take without being an error.
@@ -41,14 +46,15 @@ func (o Outage) String() string {
 		[...]string{"unlinked", "away", "cut off", "lost"}[o.Severity])
 }
 
-// Excuse records an outage. Outages are to be recorded in order of time.
+// Excuse records an outage.
 func (h *History) Excuse(o Outage) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.outages = append(h.outages, o)
+	slices.SortStableFunc(h.outages, func(a, b Outage) int { return cmp.Compare(a.From, b.From) })
 }
 
-// During returns the member's first outage of at least the given severity that
+// During returns the member's earliest outage of at least the given severity that
 // overlaps an interval.
 func (h *History) During(member string, least Severity, from, to time.Duration) (Outage, bool) {
 	h.mu.Lock()
@@ -70,11 +76,19 @@ func (h *History) MayReturn(op *Op) (from time.Duration, ok bool) {
 	if key == "" {
 		return 0, false
 	}
-	outage, ok := h.During(op.Via, Lost, op.Return, op.Return+confirmTime)
+	outage, ok := h.During(op.Via, Lost, op.Call, op.Return+confirmTime)
 	for later := op.next; ok && later != nil && later.Return < outage.From; later = later.next {
 		ok = !later.wrote(key)
 	}
 	return max(outage.From, op.Call), ok
+}
+
+// MayHaveMissed reports whether a blocking pop may have been served without its
+// router ever learning of it, because the session ended first.
+func (h *History) MayHaveMissed(op *Op) bool {
+	_, blocks := op.Timeout()
+	_, lost := h.During(op.Via, Lost, op.Call, op.Return)
+	return lost && blocks && op.PopKeys() != nil && op.Return-op.Call > SessionTime
 }
 
 // wrote reports whether the operation certainly went to the key's shard by

@@ -40,6 +40,9 @@ type step struct {
 	// client and order place the step in its connection's sequence. It needs
 	// after to have taken effect, and with order set, counts as that operation.
 	client, after, order int
+	// idle is set if the step need not happen before the final read, and nothing
+	// waits for it. The search then skips it wherever it would change nothing.
+	idle bool
 	// run changes the store and reports whether the step can happen now.
 	run func(s *store) bool
 }
@@ -57,7 +60,7 @@ func (b *builder) add(from, to time.Duration, s step) {
 	b.steps = append(b.steps, porcupine.Operation{ClientId: s.client, Call: int64(from), Return: int64(to), Input: s})
 }
 
-func (b *builder) addOp(op *history.Op, number int) {
+func (b *builder) addOp(op *history.Op, number int, followed bool) {
 	s := step{text: op.String(), client: op.Client, after: b.last[op.Client]}
 	if b.addUnseenPop(op, s); op.Outcome == history.Refused {
 		return
@@ -65,6 +68,7 @@ func (b *builder) addOp(op *history.Op, number int) {
 	if op.Outcome != history.Uncertain {
 		s.order, b.last[op.Client] = number, number
 	}
+	s.idle = op.Maybe() && (s.order == 0 || !followed)
 	switch {
 	case op.Outcome == history.Done:
 		b.addAnswered(op, s)
@@ -79,9 +83,8 @@ func (b *builder) addOp(op *history.Op, number int) {
 // addUnseenPop covers a waiter that was served while its router was away. The
 // element goes back when the session ends, and the command waits on.
 func (b *builder) addUnseenPop(op *history.Op, s step) {
-	_, blocks := op.Timeout()
-	if _, lost := b.history.During(op.Via, history.Lost, op.Call, op.Return); lost && blocks && op.PopKeys() != nil {
-		s.text = "unseen by " + op.String()
+	if b.history.MayHaveMissed(op) {
+		s.text, s.idle = "unseen by "+op.String(), true
 		b.addUndeliveredPop(op, s)
 	}
 }
@@ -127,12 +130,12 @@ func (b *builder) addUndeliveredPop(op *history.Op, s step) {
 	id := b.addPutBack(op.Call, s)
 	for _, request := range requests {
 		s.run = func(st *store) bool {
-			if !st.debts[id].closed {
-				st.execute(request)
-				st.taken.certain, st.taken.closed = true, true
-				if st.debts[id] = st.taken; st.taken.items == nil {
-					st.debts[id] = debt{closed: true}
-				}
+			if _, took := st.debts[id]; took {
+				return false
+			}
+			if st.execute(request); st.taken.items != nil {
+				st.taken.certain = true
+				st.debts[id] = st.taken
 			}
 			return true
 		}
@@ -145,12 +148,12 @@ func (b *builder) addPutBack(from time.Duration, pop step) (id int) {
 	b.debts++
 	id = b.debts
 	b.add(from, history.Never, step{text: "put back " + pop.text, client: pop.client, run: func(st *store) bool {
-		d, popped := st.debts[id]
+		d := st.debts[id]
 		for _, it := range slices.Backward(d.items) {
 			st.push(d.key, d.end, it)
 		}
-		st.debts[id] = debt{closed: true}
-		return popped
+		st.debts[id] = debt{}
+		return d.items != nil
 	}})
 	return id
 }
@@ -162,6 +165,7 @@ func (b *builder) addFinal(op *history.Op) {
 				return false
 			}
 		}
+		st.over = true
 		return st.execute(op.Request) == op.Reply.String()
 	}})
 }
@@ -195,13 +199,16 @@ type state struct {
 var hashSeed = maphash.MakeSeed()
 
 var sequential = porcupine.Model{
-	Init: func() any { return state{store: newStore()} },
+	Init: func() any { return state{newStore(), newStore().String()} },
 	Step: func(before, input, _ any) (bool, any) {
 		s, st := input.(step), before.(state).store
+		if st.over {
+			return true, before
+		}
 		if st.progress[s.client] < s.after {
 			return false, nil
 		}
-		if st = st.clone(); !s.run(st) {
+		if st = st.clone(); !s.run(st) || s.idle && st.String() == before.(state).text {
 			return false, nil
 		}
 		if s.order > st.progress[s.client] {
@@ -221,7 +228,7 @@ const searchTime = time.Minute
 func (r Round) steps(h *history.History) []porcupine.Operation {
 	b := builder{history: h, oneShard: r.OneShard, last: map[int]int{}}
 	for i, op := range r.Ops {
-		b.addOp(op, i+1)
+		b.addOp(op, i+1, slices.ContainsFunc(r.Ops[i+1:], func(later *history.Op) bool { return later.Client == op.Client }))
 	}
 	b.addFinal(r.Final)
 	return b.steps

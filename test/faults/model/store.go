@@ -38,9 +38,8 @@ type item struct {
 // debt is what a plain pop took and may have to give back.
 type debt struct {
 	key, end string
-	items    []item // in the order taken; none once cancelled
+	items    []item // in the order taken; none once cancelled or paid
 	certain  bool   // no client received them, so they must come back
-	closed   bool   // the operation has had its effect
 }
 
 // store is the state of one Redis. A workload uses each key for one type only.
@@ -49,6 +48,7 @@ type store struct {
 	keys     map[string][]item
 	debts    map[int]debt // by operation
 	progress map[int]int  // for each connection, the last operation to take effect in order
+	over     bool         // the final read has happened, so nothing matters any more
 
 	taken debt // by the last pop
 }
@@ -62,7 +62,7 @@ func (s *store) clone() *store {
 }
 
 // String is the same for equal states, since fmt sorts maps.
-func (s *store) String() string { return fmt.Sprint(s.keys, s.debts, s.progress) }
+func (s *store) String() string { return fmt.Sprint(s.keys, s.debts, s.progress, s.over) }
 
 // apply runs a command and returns its reply as client.Reply.String renders it.
 func (s *store) apply(args []string) string {
@@ -222,7 +222,7 @@ func (s *store) count(keys []string, deleting bool) string {
 		delete(s.keys, key)
 		for op, d := range s.debts {
 			if d.key == key {
-				s.debts[op] = debt{closed: d.closed}
+				s.debts[op] = debt{}
 			}
 		}
 	}

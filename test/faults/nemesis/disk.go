@@ -186,12 +186,3 @@ func (s *Stage) truncate(path string, size int64) error {
 	s.Notef("truncate %s to %d", path, size)
 	return os.Truncate(path, size)
 }
-
-// WaitReplaced waits until the cluster is healthy with a new id for m.
-func (s *Stage) WaitReplaced(m *cluster.Member, before cluster.Status) {
-	s.WaitStatus("a new id for "+m.Name, func(now cluster.Status) bool {
-		return now.Healthy && len(now.Nodes) == len(before.Nodes) && slices.ContainsFunc(now.Nodes, func(n cluster.Node) bool {
-			return n.Name == m.Name && !slices.ContainsFunc(before.Nodes, func(old cluster.Node) bool { return old.ID == n.ID })
-		})
-	})
-}

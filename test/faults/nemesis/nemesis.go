@@ -92,9 +92,6 @@ type Stage struct {
 	repairs []func()
 }
 
-// sessionTime is the least that a session outlives its link.
-const sessionTime = 5 * time.Second
-
 // Inject does a fault to a healthy cluster, and returns when it is healthy again.
 func (f Fault) Inject(t proc.T, c *cluster.Cluster, h *history.History, random *rand.Rand) {
 	t.Helper()
@@ -113,10 +110,12 @@ func (f Fault) Inject(t proc.T, c *cluster.Cluster, h *history.History, random *
 
 func (s *Stage) endOutages() {
 	for _, o := range s.outages {
-		if o.To = s.history.Now(); o.Severity >= history.Away && o.To-o.From > sessionTime {
-			o.Severity = history.Lost
-		}
+		o.To = s.history.Now()
 		s.history.Excuse(o)
+		if o.To -= history.SessionTime; o.Severity >= history.Away && o.To > o.From {
+			o.Severity = history.Lost
+			s.history.Excuse(o)
+		}
 	}
 }
 
@@ -164,10 +163,19 @@ func (s *Stage) leaderAmong(shards []cluster.Shard) *cluster.Member {
 
 // Kill cuts the members' power.
 func (s *Stage) Kill(members ...*cluster.Member) {
-	s.Excuse(history.Lost, members...)
 	for _, m := range members {
 		s.Notef("kill %s", m.Name)
-		m.Kill()
+		s.dies(m.Kill, m)
+	}
+}
+
+// dies runs a function that returns when the members are dead.
+func (s *Stage) dies(death func(), members ...*cluster.Member) {
+	s.Excuse(history.CutOff, members...)
+	from := s.history.Now()
+	death()
+	for _, m := range members {
+		s.history.Excuse(history.Outage{Member: m.Name, Severity: history.Lost, From: from, To: s.history.Now()})
 	}
 }
 

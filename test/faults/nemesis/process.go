@@ -1,7 +1,6 @@
 package nemesis
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -36,10 +35,7 @@ func killMajority(s *Stage) {
 	s.Hold(0, 3500)
 }
 
-func powerCut(s *Stage) {
-	s.Excuse(history.Lost, s.Members()...)
-	s.KillAll()
-}
+func powerCut(s *Stage) { s.dies(s.KillAll, s.Members()...) }
 
 func terminate(s *Stage) {
 	m := pick(s, []*cluster.Member{s.SomeLeader(), s.SomeLeader(), pick(s, s.Routers)})
@@ -84,60 +80,59 @@ func killBeforeReply(s *Stage) { s.killAt("applied-before-reply", pick(s, s.Stat
 // killAt kills a shard's leader at a point that only leaders reach.
 func (s *Stage) killAt(point string, shard slot.Shard) {
 	m := s.Leader(shard)
-	s.arm(m, history.Lost, point)
+	s.crashAt(m, point, func() {
+		s.waitReached(m, point, func() {
+			// Leaders may still be spreading out after the last fault.
+			request(m, "QUOLIST", "TRANSFER-LEADER", fmt.Sprint(shard), m.Name)
+		})
+	})
+	s.Hold(0, 500)
+}
+
+// crashAt has a member die at the point, which provoke leads it to.
+func (s *Stage) crashAt(m *cluster.Member, point string, provoke func()) {
+	s.Notef("%s will die at %s", m.Name, point)
+	s.dies(func() {
+		m.CrashAt(point)
+		provoke()
+		m.WaitExit()
+	}, m)
+}
+
+// freezeAt has a member stop for a while at the point, which provoke leads it to.
+func (s *Stage) freezeAt(m *cluster.Member, point string, provoke func()) {
+	s.Notef("%s will freeze at %s", m.Name, point)
+	s.Excuse(history.Away, m)
+	m.FreezeAt(point)
+	s.Later(m.Thaw)
+	provoke()
+	s.waitReached(m, point, func() {})
+	s.Hold(700, 1500)
+}
+
+func (s *Stage) waitReached(m *cluster.Member, point string, nudge func()) {
 	proc.Eventually(s.T, m.Name+" to reach "+point, func() error {
 		if m.Reached(point) {
 			return nil
 		}
-		// Leaders may still be spreading out after the last fault.
-		_, err := client.Once(m.Addr, time.Second, "QUOLIST", "TRANSFER-LEADER", fmt.Sprint(shard), m.Name)
-		return cmp.Or(err, errNotReached)
+		nudge()
+		return errors.New("it has not")
 	})
-	m.WaitExit()
-	s.Hold(0, 500)
 }
 
-var errNotReached = errors.New("it has not")
-
-// arm has a member that is Lost die at the point, and one that is Away freeze.
-func (s *Stage) arm(m *cluster.Member, fate history.Severity, point string) {
-	s.Excuse(fate, m)
-	s.Notef("%s will stop at %s", m.Name, point)
-	if fate == history.Lost {
-		m.CrashAt(point)
-	} else {
-		m.FreezeAt(point)
-		s.Later(m.Thaw)
-	}
-}
-
-func (s *Stage) waitReached(m *cluster.Member, point string) {
-	proc.Eventually(s.T, m.Name+" to reach "+point, func() error {
-		if !m.Reached(point) {
-			return errNotReached
-		}
-		return nil
-	})
-	s.Hold(700, 1500)
-}
-
-// requestSnapshot does not wait for the answer, which may never come.
-func (s *Stage) requestSnapshot(m *cluster.Member) {
-	go func() { _, _ = client.Once(m.Addr, proc.Patience, "QUOLIST", "SNAPSHOT") }()
+// request sends a command to a process that may stop before it answers.
+func request(m *cluster.Member, args ...string) {
+	_, _ = client.Once(m.Addr, 500*time.Millisecond, args...) // The caller waits for the effect.
 }
 
 func killInSnapshot(s *Stage) {
 	m := s.SomeLeader()
-	s.arm(m, history.Lost, "snapshot-write")
-	s.requestSnapshot(m)
-	m.WaitExit()
+	s.crashAt(m, "snapshot-write", func() { request(m, "QUOLIST", "SNAPSHOT") })
 }
 
 func freezeInSnapshot(s *Stage) {
 	m := s.SomeLeader()
-	s.arm(m, history.Away, "snapshot-write")
-	s.requestSnapshot(m)
-	s.waitReached(m, "snapshot-write")
+	s.freezeAt(m, "snapshot-write", func() { request(m, "QUOLIST", "SNAPSHOT") })
 }
 
 // leaveBehind kills a node and trims the others' logs, so that it will need
@@ -154,16 +149,12 @@ func (s *Stage) leaveBehind() *cluster.Member {
 
 func killInInstall(s *Stage) {
 	m := s.leaveBehind()
-	s.arm(m, history.Lost, "snapshot-install")
-	m.Start()
-	m.WaitExit()
+	s.crashAt(m, "snapshot-install", m.Start)
 }
 
 func freezeInInstall(s *Stage) {
 	m := s.leaveBehind()
-	s.arm(m, history.Away, "snapshot-install")
-	m.Start()
-	s.waitReached(m, "snapshot-install")
+	s.freezeAt(m, "snapshot-install", m.Start)
 }
 
 // stepClocks throws clocks hours each way, and moves leaders among them.
