@@ -44,10 +44,11 @@ func (s *Shard) importPart(m *wire.Import) []byte {
 // replay applies changes to the incoming keys, and reports whether they made sense.
 func (s *Shard) replay(changes []byte) bool {
 	r := runner{shard: s}
-	run := func(time int64, seed uint64, ops []byte) (ok bool) {
-		r.startOn(s.incoming.keys, time)
-		if _, ok = r.next(ops); ok && r.spec != nil {
-			r.perform(seed, false)
+	run := func(ch wire.Change) (ok bool) {
+		r.startOn(s.incoming.keys, ch.Time)
+		r.ctx.Clock = ch.Clock
+		if _, ok = r.next(ch.Op); ok && r.spec != nil {
+			r.perform(ch.Seed, false)
 		}
 		for _, reply := range wire.Replies(r.ctx.Out.Buf) {
 			ok = ok && reply[0] != '-'
@@ -58,7 +59,7 @@ func (s *Shard) replay(changes []byte) bool {
 	piece := func(db uint8, args ...[]byte) bool {
 		op := wire.Op{DB: db, Args: args}
 		ops = op.Append(ops[:0])
-		return run(0, 0, ops)
+		return run(wire.Change{Op: ops})
 	}
 	for c := wire.Decoder(changes); c.More(); {
 		var ch wire.Change
@@ -68,10 +69,10 @@ func (s *Shard) replay(changes []byte) bool {
 		case c.Failed():
 			return false
 		case len(ch.Op) > 0:
-			if !run(ch.Time, ch.Seed, ch.Op) {
+			if !run(ch) {
 				return false
 			}
-		case ch.Key.DB >= keyspace.Databases || !piece(0, []byte("_load"), name, ch.Payload),
+		case ch.Key.DB == keyspace.Scratch || !piece(0, []byte("_load"), name, ch.Payload),
 			ch.Last && !piece(ch.Key.DB, []byte("_install"), name, strconv.AppendInt(nil, ch.ExpireAt, 10), name):
 			return false
 		}
@@ -84,18 +85,26 @@ func slotRange(args [][]byte) wire.SlotRange {
 	return wire.SlotRange{From: slot.Slot(min(number(args[1]), to)), To: slot.Slot(to)}
 }
 
-// adopt is _adopt from to: own those slots too, and take in the incoming keys.
+// adopt is _adopt from to [age]: own those slots too, and take in the incoming keys
+// and policies. age is what their clock reads now.
 func (r *runner) adopt(args [][]byte) {
 	if s := r.shard; r.live {
 		slots := slotRange(args)
 		for at := slots.From; at < slots.To; at++ {
 			s.owned.Add(at)
 		}
-		in := s.incoming.keys
-		for db := range keyspace.Databases {
+		in, shift := s.incoming.keys, s.Clock()
+		if len(args) > 3 {
+			shift -= int64(number(args[3]))
+		}
+		// A restore leaves the cluster's policies if the backup has none.
+		if in.Policies() != nil || !slots.Empty() {
+			s.keys.SetPolicies(in.Policies())
+		}
+		for _, db := range keyed {
 			keys, _ := in.Len(db)
 			in.Scan(db, 0, keys+1, 0, nil, func(key []byte, e *keyspace.Entry) {
-				s.keys.Share(db, key, e, e.ExpireAt())
+				s.keys.Share(db, key, e.Shifted(shift), e.ExpireAt())
 				s.changed(db, key)
 			})
 		}
@@ -108,7 +117,7 @@ func (r *runner) adopt(args [][]byte) {
 func (r *runner) disown(args [][]byte) {
 	if s := r.shard; r.live {
 		slots := slotRange(args)
-		for db := range keyspace.Databases {
+		for _, db := range keyed {
 			var names [][]byte
 			keys, _ := s.keys.Len(db)
 			s.keys.Scan(db, position(slots.From), keys+1, 0, setOf(slots), func(key []byte, _ *keyspace.Entry) { names = append(names, key) })

@@ -24,6 +24,7 @@ const (
 type export struct {
 	slots   wire.SlotRange // empty for the whole shard, without later changes
 	number  uint64         // of the next request
+	started int64          // the shard's clock then, from which exported times count
 	pending []segment      // oldest first
 	journal int            // bytes of commands among pending
 	changed []wire.Key     // by the op that is running
@@ -36,7 +37,7 @@ type segment struct {
 	from   *keyspace.Keyspace
 	names  []wire.Key // to dump next
 	cursor []byte     // within names[0]
-	db     int        // the scan for more names is here, or done if past the last
+	db     int        // the scan for more names is here in keyed, or done if past the last
 	scan   uint64
 }
 
@@ -62,11 +63,11 @@ func (s *Shard) Export(req *wire.Export) (result wire.ExportResult, ok bool) {
 		x.journal -= len(seg.changes)
 		result.Changes, seg.changes = append(result.Changes, seg.changes...), nil
 		var more bool
-		if result.Changes, more = seg.dump(result.Changes, x.slots); !more {
+		if result.Changes, more = seg.dump(result.Changes, x); !more {
 			*seg, x.pending = segment{}, x.pending[1:]
 		}
 	}
-	result.Slots, result.More = x.slots, len(x.pending) > 0
+	result.Slots, result.More, result.Age = x.slots, len(x.pending) > 0, s.Clock()-x.started
 	if x.slots.Empty() && !result.More {
 		s.DropExport(req.ID)
 	}
@@ -82,8 +83,14 @@ func (s *Shard) startExport(req *wire.Export) (wire.ExportResult, bool) {
 			return wire.ExportResult{}, false
 		}
 	}
-	x := &export{slots: s.group(req.Slots), number: 1}
-	x.pending = []segment{{from: s.keys.Clone(), scan: position(x.slots.From)}}
+	x := &export{slots: s.group(req.Slots), number: 1, started: s.Clock()}
+	all := segment{from: s.keys.Clone(), scan: position(x.slots.From)}
+	// The policies go with any slots, since those may be the receiver's first, and
+	// once into a backup.
+	if s.keys.Policies() != nil && (!x.slots.Empty() || s.owned.Has(0)) {
+		all.names = []wire.Key{{DB: keyspace.Rules}}
+	}
+	x.pending = []segment{all}
 	if s.exports == nil {
 		s.exports = map[wire.Epoch]*export{}
 	}
@@ -105,9 +112,20 @@ func setOf(slots wire.SlotRange) *slot.Set {
 	return &set
 }
 
+// keyed lists the databases whose keys belong to slots.
+var keyed = func() (dbs []int) {
+	for db := range keyspace.Databases {
+		dbs = append(dbs, db, keyspace.Schedules+db)
+	}
+	return dbs
+}()
+
 // group shortens a range to what moves at once: at least its first slot.
 func (s *Shard) group(slots wire.SlotRange) wire.SlotRange {
-	for db := 0; db < keyspace.Databases && !slots.Empty(); db++ {
+	if slots.Empty() {
+		return slots
+	}
+	for _, db := range keyed {
 		keys, size := 0, int64(0)
 		s.keys.Scan(db, position(slots.From), groupKeys+1, 0, setOf(slots), func(key []byte, e *keyspace.Entry) {
 			if keys, size = keys+1, size+e.Bytes(); keys > groupKeys || size > groupBytes {
@@ -121,17 +139,17 @@ func (s *Shard) group(slots wire.SlotRange) wire.SlotRange {
 var dumpSpec = command.Named("_dump")
 
 // dump appends the segment's next piece, and reports whether it may have more.
-func (seg *segment) dump(changes []byte, slots wire.SlotRange) (grown []byte, more bool) {
+func (seg *segment) dump(changes []byte, x *export) (grown []byte, more bool) {
 	if len(seg.names) == 0 {
-		if seg.from == nil || seg.db >= keyspace.Databases {
+		if seg.from == nil || seg.db >= len(keyed) {
 			return changes, false
 		}
-		seg.findNames(slots)
+		seg.findNames(x.slots)
 		return changes, true
 	}
 	key := seg.names[0]
 	// At time 0 nothing has expired: the receiver decides that by its own log.
-	c := exec.Context{Keys: seg.from, DB: int(key.DB)}
+	c := exec.Context{Keys: seg.from, DB: int(key.DB), Clock: x.started}
 	exec.Run(&c, dumpSpec, [][]byte{nil, key.Name, seg.cursor})
 	reply, _, _ := resp.Parse(c.Out.Buf)
 	if seg.cursor = reply.Elems[0].Str; len(seg.cursor) == 0 {
@@ -146,8 +164,8 @@ func (seg *segment) findNames(slots wire.SlotRange) {
 	if !slots.Empty() {
 		within = setOf(slots)
 	}
-	seg.scan = seg.from.Scan(seg.db, seg.scan, batch, 0, within, func(key []byte, _ *keyspace.Entry) {
-		seg.names = append(seg.names, wire.Key{DB: uint8(seg.db), Name: key})
+	seg.scan = seg.from.Scan(keyed[seg.db], seg.scan, batch, 0, within, func(key []byte, _ *keyspace.Entry) {
+		seg.names = append(seg.names, wire.Key{DB: uint8(keyed[seg.db]), Name: key})
 	})
 	if seg.scan == 0 || within != nil && seg.scan >= position(slots.To) {
 		seg.db, seg.scan = seg.db+1, position(slots.From)

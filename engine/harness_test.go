@@ -196,6 +196,10 @@ func (b *bench) do(line string) {
 		b.out = slices.DeleteFunc(b.out, func(o outcome) bool { return o.client == "@1" })
 	case "sweep":
 		b.apply(wire.ItemSweep, nil)
+	case "due":
+		b.apply(wire.ItemDue, nil)
+	case "agenda":
+		b.describeAgenda()
 	case "advance":
 		b.now += int64(b.number(words[1]))
 		b.elapsed += 1000 * b.number(words[1])
@@ -204,6 +208,15 @@ func (b *bench) do(line string) {
 	default:
 		b.t.Fatalf("unknown line %q", line)
 	}
+}
+
+func (b *bench) describeAgenda() {
+	agenda := b.shard.Agenda(b.shard.Clock()+int64(b.elapsed), func([]byte) bool { return true })
+	text := fmt.Sprintf("+local %t", agenda.Local)
+	for _, list := range agenda.Remote {
+		text += fmt.Sprintf(", %s to %s", list.Key.Name, list.Targets)
+	}
+	b.out = append(b.out, outcome{"agenda", wire.Event{Kind: wire.Done, Data: wire.AppendReply(nil, 0, []byte(text+"\r\n"))}})
 }
 
 func (b *bench) step(plans []wire.Committed, hold []string) {

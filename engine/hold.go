@@ -45,6 +45,9 @@ func (s *Shard) step(step *wire.Step) []byte {
 		}
 		s.owed.due, s.retry = len(s.owed.returning) > 0, true
 		s.settle()
+		// A busy key is held by one epoch after another, and free only here.
+		s.attend(stepLook)
+		s.settle()
 
 		h.all, h.slots = step.HoldAll, step.HoldSlots
 		for _, key := range step.Hold {

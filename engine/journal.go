@@ -17,11 +17,11 @@ import (
 // noteChange tells the exports of a change to a key.
 func (s *Shard) noteChange(db int, key []byte) {
 	for _, x := range s.exports {
-		if !x.slots.Has(key) {
+		if !x.slots.Has(key) && (db != keyspace.Rules || x.slots.Empty()) {
 			continue
 		}
 		if !s.performing { // only expiry changes a key between ops
-			x.record(0, 0, db, []byte("del"), key)
+			x.record(wire.Change{}, db, []byte("_drop"), key)
 		} else if n := len(x.changed); n == 0 || int(x.changed[n-1].DB) != db || !slices.Equal(x.changed[n-1].Name, key) {
 			x.changed = append(x.changed, wire.Key{DB: uint8(db), Name: slices.Clone(key)})
 		}
@@ -31,19 +31,25 @@ func (s *Shard) noteChange(db int, key []byte) {
 func (s *Shard) noteFlush(db int) {
 	for _, x := range s.exports {
 		if !x.slots.Empty() {
-			x.record(0, 0, db, []byte("flushdb"))
+			x.record(wire.Change{}, db, []byte("flushdb"))
 		}
 	}
 }
 
-func (x *export) record(time int64, seed uint64, db int, args ...[]byte) {
+// repeat records a command to run as the one in c did.
+func (x *export) repeat(c *exec.Context, args ...[]byte) {
+	x.record(wire.Change{Time: c.Now, Clock: c.Clock - x.started, Seed: c.Seed}, c.DB, args...)
+}
+
+func (x *export) record(change wire.Change, db int, args ...[]byte) {
 	if n := len(x.pending); n == 0 || x.pending[n-1].from != nil || len(x.pending[n-1].changes) > exportPart {
 		x.pending = append(x.pending, segment{})
 	}
 	op := wire.Op{Flags: wire.Silent, DB: uint8(db), Args: args}
 	last := &x.pending[len(x.pending)-1]
 	x.journal -= len(last.changes)
-	last.changes = appendChange(last.changes, wire.Change{Op: op.Append(nil), Time: time, Seed: seed})
+	change.Op = op.Append(nil)
+	last.changes = appendChange(last.changes, change)
 	x.journal += len(last.changes)
 }
 
@@ -68,20 +74,20 @@ func (x *export) journalOp(r *runner, reply []byte) {
 	inside := slices.DeleteFunc(slices.Clone(keys), func(k int) bool { return !x.slots.Has(args[k]) })
 	switch {
 	case len(inside) == len(keys) && r.spec != installSpec:
-		x.record(c.Now, c.Seed, c.DB, args...)
+		x.repeat(c, args...)
 		return
 	case r.spec.Span == command.SpanPop: // the keys before the one it changed were empty
-		x.record(c.Now, c.Seed, c.DB, r.spec.Narrow(args, inside)...)
+		x.repeat(c, r.spec.Narrow(args, inside)...)
 		return
 	case r.spec.Span == command.SpanMove && x.journalMove(r, reply):
 		return
 	}
 	for _, key := range x.changed {
 		if c.Keys.Find(int(key.DB), key.Name, 0) == nil {
-			x.record(0, 0, int(key.DB), []byte("del"), key.Name)
+			x.record(wire.Change{}, int(key.DB), []byte("_drop"), key.Name)
 			continue
 		}
-		x.pending = append(x.pending, segment{from: c.Keys.Clone(), names: []wire.Key{key}, db: keyspace.Databases})
+		x.pending = append(x.pending, segment{from: c.Keys.Clone(), names: []wire.Key{key}, db: len(keyed)})
 	}
 }
 
@@ -98,30 +104,10 @@ func (x *export) journalMove(r *runner, reply []byte) bool {
 		return false
 	}
 	if x.slots.Has(move.Source) {
-		x.record(c.Now, 0, c.DB, []byte(endCommand(move.FromLeft, "pop")), move.Source, strconv.AppendInt(nil, int64(n), 10))
-		return true
+		x.repeat(c, []byte("_take"), move.Source, command.Side(move.FromLeft), strconv.AppendInt(nil, int64(n), 10), []byte("UPTO"))
+	} else {
+		give := [][]byte{[]byte("_give"), move.Destination, command.Side(move.ToLeft)}
+		x.repeat(c, append(give, exec.Tagged(c, move.Destination, move.ToLeft, n)...)...)
 	}
-	from, to := -n, -1
-	if move.ToLeft {
-		from, to = 0, n-1
-	}
-	read := exec.Context{Keys: c.Keys, DB: c.DB, Now: c.Now}
-	exec.Run(&read, command.Named("lrange"), [][]byte{nil, move.Destination, []byte(strconv.Itoa(from)), []byte(strconv.Itoa(to))})
-	added, _, _ := resp.Parse(read.Out.Buf)
-	if move.ToLeft {
-		slices.Reverse(added.Elems)
-	}
-	push := [][]byte{[]byte(endCommand(move.ToLeft, "push")), move.Destination}
-	for _, element := range added.Elems {
-		push = append(push, element.Str)
-	}
-	x.record(c.Now, 0, c.DB, push...)
 	return true
-}
-
-func endCommand(left bool, verb string) string {
-	if left {
-		return "l" + verb
-	}
-	return "r" + verb
 }

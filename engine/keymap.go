@@ -12,7 +12,7 @@ import (
 // keyMap attaches values to keys. Most shards have none most of the time, and
 // then a lookup is one comparison.
 type keyMap[V any] struct {
-	dbs [keyspace.Scratch + 1]map[string]V
+	dbs [keyspace.AllDatabases]map[string]V
 }
 
 func (m *keyMap[V]) get(db int, key []byte) (v V, ok bool) {

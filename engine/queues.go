@@ -105,6 +105,13 @@ type ranking struct {
 }
 
 func (r *ranking) addDatabase(keys *keyspace.Keyspace, db int, now int64, active map[string]Queue) {
+	keys.Scan(keyspace.Schedules+db, 0, math.MaxInt, now, nil, func(key []byte, e *keyspace.Entry) {
+		if s, _ := e.Value().(*keyspace.ScheduleValue); s.Delayed() > 0 {
+			q := active[string(key)]
+			q.Delayed, q.Bytes = s.Delayed(), e.Bytes()
+			active[string(key)] = q
+		}
+	})
 	keys.Scan(db, 0, math.MaxInt, now, nil, func(key []byte, e *keyspace.Entry) {
 		l, ok := e.Value().(*keyspace.ListValue)
 		if !ok {
@@ -113,6 +120,7 @@ func (r *ranking) addDatabase(keys *keyspace.Keyspace, db int, now int64, active
 		q := active[string(key)]
 		if delete(active, string(key)); l.Len() >= r.floor {
 			q.Length, q.Bytes = l.Len(), q.Bytes+e.Bytes()
+			q.InFlight, _ = l.Records().InFlight()
 			r.add(db, string(key), q)
 		}
 	})

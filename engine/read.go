@@ -2,12 +2,17 @@ package engine
 
 import (
 	"quolist/engine/command"
+	"quolist/engine/keyspace"
 	"quolist/engine/wire"
 )
 
 // Reading a value this large, or this many bytes of values, could hold up the
 // shard, so it is done on a copy.
 const largeRead = 16 << 20
+
+// The ages that a read reports include the time since the last entry. That is taken
+// from the wall clock, which may have been stepped, so at most this many milliseconds.
+const unloggedAge = 1000
 
 // Read answers a run of reads without the log, appending one event. The caller
 // must have confirmed its leadership since the run arrived.
@@ -17,6 +22,7 @@ const largeRead = 16 << 20
 func (s *Shard) Read(events []byte, req wire.Request, now int64) (grown []byte, later func() []byte) {
 	r := &s.reader
 	r.startOn(s.keys, now)
+	r.ctx.Clock += min(max(now-s.now, 0), unloggedAge) * keyspace.Millisecond
 	ops, size := r.readable(req.Ops)
 	s.readSeed++
 	seed := uint64(now)<<20 ^ s.readSeed<<10
@@ -24,7 +30,7 @@ func (s *Shard) Read(events []byte, req wire.Request, now int64) (grown []byte, 
 		return r.read(events, req.ID, ops, seed), nil
 	}
 	var apart runner
-	apart.ctx.Keys, apart.ctx.Now = s.keys.Clone(), now
+	apart.ctx.Keys, apart.ctx.Now, apart.ctx.Clock = s.keys.Clone(), now, r.ctx.Clock
 	return events, func() []byte { return apart.read(nil, req.ID, ops, seed) }
 }
 

@@ -35,6 +35,7 @@ func (r *runner) startOn(keys *keyspace.Keyspace, now int64) {
 	if cap(r.ctx.Out.Buf) > keepReplies {
 		r.ctx.Out.Buf = nil
 	}
+	r.ctx.Clock = r.shard.Clock()
 	r.ctx.Keys, r.ctx.Now, r.ctx.Owned, r.ctx.Out.Buf = keys, now, &r.shard.owned, r.ctx.Out.Buf[:0]
 }
 

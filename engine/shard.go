@@ -118,6 +118,9 @@ func (s *Shard) applyItem(index, term uint64, item wire.Item, host Host) ([]byte
 		return decoded(item.Body, s.endSession)
 	case wire.ItemSweep:
 		return s.sweep(), nil
+	case wire.ItemDue:
+		s.attend(dueLook)
+		return nil, nil
 	case wire.ItemStep:
 		return decoded(item.Body, s.step)
 	case wire.ItemStage:
@@ -209,6 +212,7 @@ func (s *Shard) Stats() Stats {
 	for db := range keyspace.Databases {
 		stats.Keys[db], stats.Expiring[db] = s.keys.Len(db)
 	}
+	stats.InFlight, stats.Delayed = s.keys.Pending()
 	t := &s.totals
 	stats.Pushed, stats.Popped, stats.Refused = t[exec.Pushed], t[exec.Popped], t[exec.Refused]
 	stats.Reclaimed, stats.DeadLettered, stats.Duplicates = t[exec.Reclaimed], t[exec.DeadLettered], t[exec.Duplicate]

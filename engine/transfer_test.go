@@ -43,6 +43,15 @@ func contents(b *bench, slots wire.SlotRange) []byte {
 	return all
 }
 
+var queueCommands = []string{
+	"QPOLICY SET *|a|b|[cd] RECLAIM-AFTER 9000|60000 [ MAX-DELIVERIES 2 DEAD-LETTER e|f ] [ MAX-LENGTH 9 ] [ ID-WINDOW 20000 ]",
+	"QPOLICY DEL a|b|[cd]",
+	"QPUSH <key> LEFT|RIGHT [ ID <value> ] [ DELAY 3000|50000 ] ELEMENTS <value> <value>",
+	"LMOVE <key> <key> LEFT|RIGHT LEFT|RIGHT",
+	"LMOVEM <key> <key> LEFT|RIGHT LEFT|RIGHT COUNT 2 OBO|BULK",
+	"QTOUCH <key> <value>",
+}
+
 func TestSlotsMoveWhileTheyAreInUse(t *testing.T) {
 	keys := []string{"a", "b", "c", "d", "e", "f"} // b, c and f are in the lower half
 	slots := wire.SlotRange{To: slot.Count / 2}
@@ -52,6 +61,9 @@ func TestSlotsMoveWhileTheyAreInUse(t *testing.T) {
 		work := func() {
 			for range 40 {
 				op := wire.Op{Args: generator.Next()}
+				if seed%2 == 1 && random.IntN(3) > 0 {
+					op.Args = generator.From(queueCommands...)
+				}
 				if spec, err := command.Lookup(op.Args); err != nil || spec.Is(command.Local) {
 					continue
 				}
@@ -59,12 +71,14 @@ func TestSlotsMoveWhileTheyAreInUse(t *testing.T) {
 				from.do(fmt.Sprintf("c: wrote %d", random.IntN(2)))
 				if from.do(fmt.Sprintf("advance %d", random.IntN(5000))); random.IntN(10) == 0 {
 					from.do("sweep")
+					from.do("due")
 				}
 			}
 		}
 		for _, b := range []*bench{from, to} {
 			b.plan("c", fmt.Sprintf("_adopt 0 %d", slot.Count), nil, true)
 		}
+		to.do("advance 123456") // the shards' clocks differ
 		m := mover{from: from, to: to, id: wire.Epoch{Reign: 1, Number: 1}, slots: slots}
 		for range 5 {
 			work()
@@ -72,10 +86,11 @@ func TestSlotsMoveWhileTheyAreInUse(t *testing.T) {
 		}
 		work()
 		from.do("release")
-		if last := m.copyPart(wire.Epoch{Reign: 1, Number: from.epoch}, wire.Epoch{Reign: 1, Number: to.epoch}); !last.Settled {
+		last := m.copyPart(wire.Epoch{Reign: 1, Number: from.epoch}, wire.Epoch{Reign: 1, Number: to.epoch})
+		if !last.Settled {
 			t.Fatalf("seed %d: not settled", seed)
 		}
-		to.plan("c", fmt.Sprintf("_adopt %d %d", slots.From, slots.To), nil, true)
+		to.plan("c", fmt.Sprintf("_adopt %d %d %d", slots.From, slots.To, last.Age), nil, true)
 		if want, got := contents(from, slots), contents(to, slots); !bytes.Equal(got, want) {
 			t.Fatalf("seed %d: the copy has\n%q\nbut the original has\n%q", seed, got, want)
 		}

@@ -10,6 +10,9 @@ import (
 // Databases is the number of databases that clients can select.
 const Databases = 16
 
+// AllDatabases includes the hidden ones, which package keyspace describes.
+const AllDatabases = 2*Databases + 2
+
 const (
 	errCount   Error = "ERR count should be greater than 0"
 	errNumKeys Error = "ERR numkeys should be greater than 0"
@@ -19,6 +22,14 @@ const (
 // ParseSide reads LEFT or RIGHT.
 func ParseSide(arg []byte) (left bool, err error) {
 	return parseEither(arg, "left", "right")
+}
+
+// Side undoes ParseSide.
+func Side(left bool) []byte {
+	if left {
+		return []byte("LEFT")
+	}
+	return []byte("RIGHT")
 }
 
 func parseEither(arg []byte, yes, no string) (bool, error) {
@@ -118,6 +129,9 @@ func (m Move) Least() int64 {
 	return 1
 }
 
+// Reverses reports whether the element that is popped first is pushed last.
+func (m Move) Reverses() bool { return m.Bulk && m.FromLeft == m.ToLeft }
+
 // Arrange takes the elements in the order popped. It returns them as the
 // arguments of one LPUSH or RPUSH to Destination, and in the order of the
 // reply, which is the order that they then have there. Either may be taken itself.
@@ -127,7 +141,7 @@ func (m Move) Arrange(taken [][]byte) (push, reply [][]byte) {
 	}
 	push, other := taken, slices.Clone(taken)
 	slices.Reverse(other)
-	if m.Bulk && m.FromLeft == m.ToLeft {
+	if m.Reverses() {
 		push, other = other, push
 	}
 	if m.ToLeft {

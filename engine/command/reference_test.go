@@ -41,7 +41,8 @@ Where replies differ from Redis:
 type section struct{ group, title string }
 
 var sections = []section{
-	{"list", "Lists"}, {"generic", "Keys and expiry"}, {"string", "Strings"}, {"bitmap", "Bit fields"},
+	{"list", "Lists"}, {"queue", "Queue policies"},
+	{"generic", "Keys and expiry"}, {"string", "Strings"}, {"bitmap", "Bit fields"},
 	{"hash", "Hashes"}, {"set", "Sets"}, {"sorted-set", "Sorted sets"}, {"stream", "Streams"},
 	{"transactions", "Transactions"}, {"scripting", "Scripts"}, {"pubsub", "Publish and subscribe"},
 	{"connection", "Connections"}, {"server", "Server"}, {"cluster", "Cluster"}, {"sentinel", "Sentinel"},

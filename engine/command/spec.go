@@ -47,6 +47,7 @@ const (
 	SpanRename      // RENAME and RENAMENX
 	SpanCopy        // COPY
 	SpanXRead       // XREAD
+	SpanEach        // every shard does the same to its own copy: QPOLICY SET
 )
 
 // Spec is one row of the table.
@@ -122,7 +123,7 @@ func (s *Spec) Categories() []string {
 		{s.Is(Write) && !s.Is(System|Script), "@write"},
 		{s.Group == "set", "@set"},
 		{s.Group == "sorted-set", "@sortedset"},
-		{s.Group == "list", "@list"},
+		{s.Group == "list" || s.Group == "queue", "@list"},
 		{s.Group == "hash", "@hash"},
 		{s.Group == "string", "@string"},
 		{s.Group == "bitmap", "@bitmap"},

@@ -21,10 +21,11 @@ import (
 
 // Context is what a command runs in. Reusing one avoids allocation.
 type Context struct {
-	Keys *keyspace.Keyspace
-	DB   int
-	Now  int64  // Unix milliseconds
-	Seed uint64 // the only source of randomness
+	Keys  *keyspace.Keyspace
+	DB    int
+	Now   int64  // Unix milliseconds
+	Clock int64  // the shard's, in microseconds: for reclaims, delays and IDs
+	Seed  uint64 // the only source of randomness
 
 	// Owned holds the shard's slots, or is nil for all. SCAN stops at the first
 	// slot that is not owned and returns that slot's cursor.
@@ -53,6 +54,7 @@ type Context struct {
 // during the call, and it must not change the keyspace.
 type Observer interface {
 	// Changed follows every change to a key, exactly when Redis would fail a WATCH.
+	// Changes to schedules and policies come with the number of their hidden database.
 	Changed(db int, key []byte)
 
 	// Cleared says that DEL or UNLINK named the key, even an absent one, or that
@@ -63,18 +65,21 @@ type Observer interface {
 	Flushing(db int)
 
 	// Popped gives what a plain pop, not a move, took, in the order taken. For a
-	// sorted set, scores and members alternate.
+	// sorted set, scores and members alternate, as do tags and elements
+	// for a tagged End.
 	Popped(db int, key []byte, from End, elements [][]byte)
 }
 
 // End says where elements were popped from.
 type End uint8
 
-// The ends of a list, and a sorted set.
+// The ends of a list, a sorted set, and the ends of a list that has records.
 const (
 	Left End = iota
 	Right
 	Scored
+	TaggedLeft
+	TaggedRight
 )
 
 // Outcome says whether a command ran.

@@ -29,6 +29,7 @@ func del(c *Context, args [][]byte) error {
 		}
 		c.cleared(c.DB, key)
 		c.remove(key)
+		c.dropDelayed(key)
 	}
 	c.Out.Int(removed)
 	return nil
@@ -115,6 +116,7 @@ func (c *Context) flush(options [][]byte, from, to int) error {
 			c.Observer.Flushing(db)
 		}
 		c.Keys.Flush(db)
+		c.Keys.Flush(keyspace.Schedules + db)
 	}
 	c.Out.OK()
 	return nil

@@ -164,6 +164,9 @@ func linsert(c *Context, args [][]byte) error {
 		c.Out.Int(-1)
 		return nil
 	}
+	if err := c.checkRoom(args[1], 1); err != nil {
+		return err
+	}
 	l.Insert(position+int(pivot[0]), args[4])
 	c.Out.Int(listLength(l))
 	c.changed(args[1], e)

@@ -6,35 +6,48 @@ import (
 	"strconv"
 	"sync"
 
+	"quolist/engine/policy"
 	"quolist/engine/slot"
 )
 
 // PutBack undoes the pop that Observer.Popped reported with the same arguments.
 // If the key has become another type, the elements go to the tail of its
 // LostAndFound list instead, in the order popped.
+// An element that was in flight is so again, from now.
 func PutBack(c *Context, key []byte, from End, elements [][]byte) {
-	if len(elements) == 0 || c.restore(key, from, elements) {
-		return
+	var tags [][]byte
+	if from == TaggedLeft || from == TaggedRight {
+		from = endOf(from == TaggedLeft)
+		tags, elements = policy.Unzip(elements)
 	}
-	// A client may have given that name another type too. The names grow, so
-	// one of them is free.
-	for {
-		key = LostAndFound(key)
-		if _, err := c.push(key, Right, elements); err == nil {
-			return
-		}
+	if len(elements) > 0 && !c.restore(key, from, elements, tags) {
+		c.deliver(LostAndFound(key), Right, elements, nil)
 	}
 }
 
 // restore reports false, having changed nothing, if key has the wrong type.
-func (c *Context) restore(key []byte, from End, elements [][]byte) bool {
+func (c *Context) restore(key []byte, from End, elements, tags [][]byte) bool {
 	if from == Scored {
 		return restoreScored(c, key, elements)
 	}
 	lastFirst := slices.Clone(elements)
 	slices.Reverse(lastFirst)
-	_, err := c.push(key, from, lastFirst)
+	slices.Reverse(tags)
+	_, err := c.push(key, from, lastFirst, tags)
 	return err == nil
+}
+
+// deliver pushes elements that must not be refused: to the tail of the key's
+// LostAndFound list, if it has another type.
+func (c *Context) deliver(key []byte, to End, elements, tags [][]byte) {
+	// A client may have given that name another type too. The names grow, so
+	// one of them is free.
+	for len(elements) > 0 {
+		if _, err := c.push(key, to, elements, tags); err == nil {
+			return
+		}
+		key, to, tags = LostAndFound(key), Right, nil
+	}
 }
 
 // LostAndFound names the list, in the same slot as key, that receives elements

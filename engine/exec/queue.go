@@ -5,6 +5,8 @@ import (
 
 	"quolist/engine/command"
 	"quolist/engine/keyspace"
+	"quolist/engine/ledger"
+	"quolist/engine/policy"
 )
 
 func init() {
@@ -64,23 +66,27 @@ func (c *Context) take(l *list, from End, count int64) [][]byte {
 	return taken
 }
 
-func pushAll(l *list, to End, elements [][]byte) {
-	for _, element := range elements {
+// pushAll takes a tag for each element, or nil if none has a record.
+func (c *Context) pushAll(l *list, to End, elements, tags [][]byte) {
+	for i, element := range elements {
 		if to == Left {
 			l.PushFront(element)
 		} else {
 			l.PushBack(element)
 		}
+		if tags != nil {
+			l.Record(fromEnd(l, to, 0), policy.ParseTag(tags[i]), c.Clock)
+		}
 	}
 }
 
 // push adds elements to the list at key, creating it, and returns its length.
-func (c *Context) push(key []byte, to End, elements [][]byte) (int64, error) {
+func (c *Context) push(key []byte, to End, elements, tags [][]byte) (int64, error) {
 	l, e, err := create[*list](c, key, keyspace.List)
 	if err != nil {
 		return 0, err
 	}
-	pushAll(l, to, elements)
+	c.pushAll(l, to, elements, tags)
 	c.count(key, Pushed, len(elements))
 	c.changed(key, e)
 	return listLength(l), nil
@@ -88,7 +94,10 @@ func (c *Context) push(key []byte, to End, elements [][]byte) (int64, error) {
 
 func pushAt(to End) handler {
 	return func(c *Context, args [][]byte) error {
-		length, err := c.push(args[1], to, args[2:])
+		if err := c.checkRoom(args[1], int64(len(args)-2)); err != nil {
+			return err
+		}
+		length, err := c.push(args[1], to, args[2:], nil)
 		if err == nil {
 			c.Out.Int(length)
 		}
@@ -118,9 +127,10 @@ func (c *Context) popFirst(keys [][]byte, from End, count int64) (int, [][]byte,
 		if l == nil {
 			continue
 		}
+		tags := tagsAt(l, from, count)
 		taken := c.take(l, from, count)
 		if len(taken) > 0 {
-			c.popped(key, from, taken)
+			c.poppedWith(key, from, taken, tags)
 			c.count(key, Popped, len(taken))
 			c.changed(key, e)
 		}
@@ -210,23 +220,39 @@ func move(c *Context, args [][]byte) error {
 		m.Reply(&c.Out, nil)
 		return nil
 	}
+	rotates := bytes.Equal(m.Source, m.Destination)
+	if !rotates {
+		if err := c.checkRoom(m.Destination, min(m.Count, listLength(source))); err != nil {
+			return err
+		}
+	}
 	destination, destinationEntry, err := create[*list](c, m.Destination, keyspace.List)
 	if err != nil {
 		return err
 	}
+	var tags [][]byte
+	var kept []ledger.Entry
+	if rotates {
+		kept = rotated(source, m)
+	} else if c.policy(m.Destination).ReclaimAfter != 0 {
+		tags = policy.Deliver(m, int(min(m.Count, listLength(source))), tagsAt(source, endOf(m.FromLeft), m.Count))
+	}
+	records := source.Records()
 	pushed, reply := m.Arrange(c.take(source, endOf(m.FromLeft), m.Count))
-	pushAll(destination, endOf(m.ToLeft), pushed)
+	c.pushAll(destination, endOf(m.ToLeft), pushed, tags)
+	destination.Restore(records, kept)
 	c.count(m.Source, Popped, len(pushed))
 	c.count(m.Destination, Pushed, len(pushed))
 	c.changed(m.Destination, destinationEntry)
-	if !bytes.Equal(m.Source, m.Destination) {
+	if !rotates {
 		c.changed(m.Source, sourceEntry)
 	}
 	m.Reply(&c.Out, reply)
 	return nil
 }
 
-// takeForMove is the source's half of a move between shards.
+// takeForMove is the source's half of a move between shards. If the list has
+// records, each element of the reply is a pair of a tag and the element.
 func takeForMove(c *Context, args [][]byte) error {
 	left, err := command.ParseSide(args[2])
 	if err != nil {
@@ -245,9 +271,17 @@ func takeForMove(c *Context, args [][]byte) error {
 		c.Out.Array(0)
 		return nil
 	}
+	tags := tagsAt(l, endOf(left), count)
 	taken := c.take(l, endOf(left), count)
 	c.count(args[1], Popped, len(taken))
-	c.Out.Bulks(taken)
+	c.Out.Array(len(taken))
+	for i, element := range taken {
+		if tags != nil {
+			c.Out.Array(2)
+			c.Out.Bulk(tags[i])
+		}
+		c.Out.Bulk(element)
+	}
 	c.changed(args[1], e)
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 // A value goes to another shard as a series of payloads. Each is a header, then
 // a piece of the value. The header is the value's type, then 1 on the first
 // payload, which discards whatever an abandoned transfer left under that key.
+// On the way, times of the shard's clock count from the moment of the dump.
 const (
 	payloadHeader = 2
 	payloadSize   = 1 << 20
@@ -29,7 +30,7 @@ func dumpPiece(c *Context, args [][]byte) error {
 	if len(args[2]) == 0 {
 		header[1] = 1
 	}
-	payload, next := e.Value().Dump(header, args[2], payloadSize)
+	payload, next := e.Shifted(-c.Clock).Value().Dump(header, args[2], payloadSize)
 	c.Out.Array(3)
 	c.Out.Bulk(next)
 	c.Out.Bulk(payload)
@@ -74,7 +75,7 @@ func install(c *Context, args [][]byte) error {
 		return command.ErrNoSuchKey
 	}
 	c.Keys.Delete(keyspace.Scratch, args[3])
-	c.replace(c.DB, args[1], e, expireAt)
+	c.replace(c.DB, args[1], e.Shifted(c.Clock), expireAt)
 	c.Out.OK()
 	return nil
 }

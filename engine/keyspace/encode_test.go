@@ -57,7 +57,7 @@ func TestEncodingRoundTripsAndIsCanonical(t *testing.T) {
 }
 
 // sample is stored as it is, because snapshots outlive the code that wrote them.
-const sample = "\x01" + "\x01" + "\x01\x09\x01q\x05\x01a\x02bc\x00" + "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+var sample = "\x01" + "\x01" + "\x01\x09\x01q\x06\x00\x01a\x02bc\x00" + strings.Repeat("\x00", 33)
 
 func TestFormatIsStable(t *testing.T) {
 	k := New()
@@ -77,11 +77,11 @@ func TestDecodeRefusesDamage(t *testing.T) {
 			t.Errorf("cut at %d: got %v", n, err)
 		}
 	}
-	const key = "\x01\x00\x01q\x02\x01a\x00"
+	const key = "\x01\x00\x01q\x03\x00\x01a\x00"
 	for want, input := range map[string]string{
 		"format version 2": "\x02",
 		"unknown type":     "\x01\x01\x63",
-		"empty list":       "\x01\x01\x01\x00\x01q\x00\x00",
+		"empty list":       "\x01\x01\x01\x00\x01q\x01\x00\x00",
 		"out of order":     "\x01\x02" + key + key,
 		"unexpected EOF":   "\x01\x01\x01\x00\xff\xff\xff\xff\xff\xff\xff\xff\x7f",
 	} {

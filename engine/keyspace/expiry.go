@@ -24,7 +24,7 @@ func (k *Keyspace) Expired(db int, key []byte, now int64) bool {
 // NextExpiry returns the earliest expiry time. As in Redis, a key lives through
 // that millisecond and is expired from the next.
 func (k *Keyspace) NextExpiry() (ms int64, ok bool) {
-	for _, d := range k.databases {
+	for _, d := range k.databases[:Databases] {
 		if d == nil {
 			continue
 		}

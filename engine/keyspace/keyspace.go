@@ -18,6 +18,7 @@ import (
 	"github.com/tidwall/btree"
 
 	"quolist/engine/command"
+	"quolist/engine/policy"
 	"quolist/engine/slot"
 )
 
@@ -28,6 +29,15 @@ const (
 	// Scratch is the hidden database in which a value that arrives from another
 	// shard is put together.
 	Scratch = Databases
+
+	// Rules is the hidden database whose one key, the empty one, holds the policies.
+	Rules = Databases + 1
+
+	// Schedules+db is the hidden database of the ScheduleValues of db's keys.
+	Schedules = Databases + 2
+
+	// AllDatabases counts the visible and the hidden.
+	AllDatabases = command.AllDatabases
 )
 
 // What a key and an expiry time cost beside the value: the Entry, and a place
@@ -47,6 +57,7 @@ type Entry struct {
 	expireAt int64
 	bytes    int64 // what the key counts for in Keyspace.Bytes, expiry apart
 	mark     uint64
+	due      int64 // of its timer; 0 if it has none
 }
 
 // Value returns the key's value. It may be changed only if the Entry came from
@@ -100,12 +111,15 @@ type database struct {
 	// free and allocate the tree's root whenever it emptied and refilled.
 	keys     *btree.BTreeG[item]
 	expiries *btree.BTreeG[item]
+	timers   *btree.BTreeG[timer] // nil until there is one
+	pending  int                  // their elements
 	bytes    int64
 }
 
 // Keyspace is the set of databases.
 type Keyspace struct {
-	databases [Databases + 1]*database // nil until written to
+	databases [AllDatabases]*database // nil until written to
+	policies  *policy.Set             // as in Rules
 	mark      uint64
 	recent    recent
 }
@@ -117,10 +131,14 @@ func New() *Keyspace { return &Keyspace{mark: marks.Add(1)} }
 // k, and Entries obtained earlier must not be used to change values.
 func (k *Keyspace) Clone() *Keyspace {
 	clone := New()
-	k.mark = marks.Add(1)
+	k.mark, clone.policies = marks.Add(1), k.policies
 	for i, d := range k.databases {
-		if d != nil {
-			clone.databases[i] = &database{keys: d.keys.Copy(), expiries: d.expiries.Copy(), bytes: d.bytes}
+		if d == nil {
+			continue
+		}
+		clone.databases[i] = &database{keys: d.keys.Copy(), expiries: d.expiries.Copy(), pending: d.pending, bytes: d.bytes}
+		if d.timers != nil {
+			clone.databases[i].timers = d.timers.Copy()
 		}
 	}
 	return clone
@@ -147,7 +165,7 @@ func (k *Keyspace) Len(db int) (keys, expiring int) {
 	return 0, 0
 }
 
-// Flush empties a database.
+// Flush empties a database other than Rules.
 func (k *Keyspace) Flush(db int) { k.databases[db], k.recent = nil, recent{} }
 
 // Find returns the key's Entry for reading, or nil if it is absent or expired.
@@ -165,7 +183,7 @@ func (k *Keyspace) Edit(db int, key []byte, now int64) *Entry {
 	case it.entry == nil || it.entry.expired(now):
 		return nil
 	case it.entry.mark != k.mark:
-		it.entry = &Entry{value: it.entry.value.Clone(), expireAt: it.entry.expireAt, bytes: it.entry.bytes, mark: k.mark}
+		it.entry = &Entry{value: it.entry.value.Clone(), expireAt: it.entry.expireAt, bytes: it.entry.bytes, mark: k.mark, due: it.entry.due}
 		k.databases[db].keys.Set(it)
 	case noted:
 		return it.entry
@@ -196,7 +214,11 @@ func (k *Keyspace) Settle(db int, key []byte, e *Entry) {
 	}
 	size := footprint(len(key), e.value)
 	k.databases[db].bytes += size - e.bytes
-	e.bytes = size
+	if e.bytes = size; e.due != 0 || timed(e.value) {
+		it, _ := k.get(db, key)
+		k.databases[db].stopTimer(it)
+		k.startTimer(db, it)
+	}
 }
 
 // Put gives the key a value, which the keyspace then owns, and an expiry time.
@@ -250,6 +272,9 @@ func (k *Keyspace) insert(db int, it item) {
 	if it.entry.expireAt != 0 {
 		d.expiries.Set(it.deadline())
 	}
+	if k.startTimer(db, it); db == Rules {
+		k.rulesChanged()
+	}
 }
 
 // remove returns the item that it removed, which has no entry if there was none.
@@ -259,12 +284,16 @@ func (k *Keyspace) remove(db int, key []byte) item {
 		k.databases[db].keys.Delete(it)
 		k.databases[db].forget(it)
 		k.recent.put(note{item: item{order: it.order}})
+		if db == Rules {
+			k.rulesChanged()
+		}
 	}
 	return it
 }
 
 // forget drops what the database records about an item that has left keys.
 func (d *database) forget(old item) {
+	d.stopTimer(old)
 	d.bytes -= old.entry.bytes
 	if old.entry.expireAt != 0 {
 		d.expiries.Delete(old.deadline())

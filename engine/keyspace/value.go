@@ -16,10 +16,12 @@ const (
 	Set
 	SortedSet
 	Stream
+	Schedule // in hidden databases only, as is the next
+	Policies
 	typeLimit
 )
 
-var typeNames = [typeLimit]string{"none", "list", "string", "hash", "set", "zset", "stream"}
+var typeNames = [typeLimit]string{"none", "list", "string", "hash", "set", "zset", "stream", "schedule", "policies"}
 
 // String returns the name that TYPE replies with.
 func (t Type) String() string { return typeNames[t] }

@@ -24,6 +24,15 @@ type Value struct {
 	Raw   []byte  // the whole encoding
 }
 
+// Bulks returns the strings of an array.
+func (v Value) Bulks() [][]byte {
+	all := make([][]byte, len(v.Elems))
+	for i, element := range v.Elems {
+		all[i] = element.Str
+	}
+	return all
+}
+
 // Parse reads the first reply in b. The error is io.ErrUnexpectedEOF if b ends
 // before the reply does.
 func Parse(b []byte) (v Value, rest []byte, err error) { return parse(b, 0) }

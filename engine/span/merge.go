@@ -21,6 +21,11 @@ func merge(x Cluster, cmd Command, keys []int, out *resp.Writer) error {
 		}
 	}
 	replies, err := x.Do(calls...)
+	if err == nil && cmd.Spec.Span == command.SpanEach {
+		// A shard that has never had slots may lack what was set before it began.
+		out.Raw(replies[slices.Index(x.Shards(), x.SlotOwner(0))].Raw)
+		return nil
+	}
 	if err != nil || relayError(replies, out) {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"quolist/engine/command"
+	"quolist/engine/policy"
 	"quolist/engine/resp"
 )
 
@@ -19,7 +20,8 @@ type Move struct {
 	// Reply is nil if a Patient move has to wait.
 	Reply []byte
 
-	parsed command.Move
+	parsed  command.Move
+	tracked bool // its destination has RECLAIM-AFTER
 }
 
 // listKey identifies a list within a wave.
@@ -62,9 +64,12 @@ func (m *Move) answer(write func(w *resp.Writer)) {
 
 // listState is what a wave knows of one key.
 type listState struct {
-	call   int // of its LLEN; its _queue is next
+	call   int // of its LLEN; its _queue and _room are next
 	length resp.Value
 	queue  []resp.Value // tickets of the waiters that come first
+
+	maxLength, delayed int64
+	tracked            bool
 }
 
 func survey(x Cluster, wave []*Move) (map[listKey]*listState, error) {
@@ -75,7 +80,7 @@ func survey(x Cluster, wave []*Move) (map[listKey]*listState, error) {
 		for _, key := range [][]byte{m.parsed.Source, m.parsed.Destination} {
 			if lists[listKey{m.DB, string(key)}] == nil {
 				lists[listKey{m.DB, string(key)}] = &listState{call: len(calls)}
-				calls = append(calls, about(x, m.DB, "llen", key), about(x, m.DB, "_queue", key, depth))
+				calls = append(calls, about(x, m.DB, "llen", key), about(x, m.DB, "_queue", key, depth), about(x, m.DB, "_room", key))
 			}
 		}
 	}
@@ -85,6 +90,8 @@ func survey(x Cluster, wave []*Move) (map[listKey]*listState, error) {
 	}
 	for _, list := range lists {
 		list.length, list.queue = replies[list.call], replies[list.call+1].Elems
+		room := replies[list.call+2].Elems
+		list.maxLength, list.delayed, list.tracked = room[0].Int, room[1].Int, room[2].Int != 0
 	}
 	return lists, nil
 }
@@ -113,10 +120,16 @@ func runWave(x Cluster, wave []*Move) error {
 			}
 		case destination.length.Kind == '-':
 			m.Reply = destination.length.Raw
+		case source != destination && destination.maxLength != 0 && destination.length.Int+destination.delayed+count > destination.maxLength:
+			m.answer(func(w *resp.Writer) { w.Error(policy.Full(p.Destination, destination.maxLength).Error()) })
+			if err := x.Post(about(x, m.DB, "_refused", p.Destination)); err != nil {
+				return err
+			}
 		default:
 			source.length.Int -= count
-			takers = append(takers, m)
-			takes = append(takes, about(x, m.DB, "_take", p.Source, side(p.FromLeft), strconv.AppendInt(nil, count, 10), []byte("UPTO")))
+			destination.length.Int += count
+			m.tracked = destination.tracked
+			takers, takes = append(takers, m), append(takes, m.take(x, count))
 			source.queue = slices.DeleteFunc(source.queue, func(v resp.Value) bool { return uint64(v.Int) == m.Ticket })
 		}
 	}
@@ -125,35 +138,53 @@ func runWave(x Cluster, wave []*Move) error {
 		return err
 	}
 	for i, m := range takers {
-		if err := m.give(x, taken[i].Elems); err != nil {
+		if err := m.finish(x, taken[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func side(left bool) []byte {
-	if left {
-		return []byte("LEFT")
+func (m *Move) rotates() bool { return slices.Equal(m.parsed.Source, m.parsed.Destination) }
+
+// take returns the call that pops. A rotation runs whole, so that its elements keep
+// their records.
+func (m *Move) take(x Cluster, count int64) Call {
+	p := m.parsed
+	if m.rotates() {
+		return m.On(x.Owner(p.Source))
 	}
-	return []byte("RIGHT")
+	return about(x, m.DB, "_take", p.Source, command.Side(p.FromLeft), strconv.AppendInt(nil, count, 10), []byte("UPTO"))
 }
 
-// give pushes what was taken, and ends the move's wait.
-func (m *Move) give(x Cluster, taken []resp.Value) error {
+// finish pushes what was taken, and ends the move's wait.
+func (m *Move) finish(x Cluster, taken resp.Value) error {
+	if m.rotates() {
+		m.Reply = taken.Raw
+	} else if err := x.Post(m.give(x, taken.Elems)); err != nil {
+		return err
+	}
+	if m.Ticket == 0 {
+		return nil
+	}
+	return x.Post(about(x, m.DB, "_unpark", m.parsed.Source, strconv.AppendUint(nil, m.Ticket, 10)))
+}
+
+// give answers the move, and returns the call that pushes.
+func (m *Move) give(x Cluster, taken []resp.Value) Call {
 	p := m.parsed
-	elements := make([][]byte, len(taken))
+	elements, tags := make([][]byte, len(taken)), make([][]byte, len(taken))
 	for i, v := range taken {
-		elements[i] = v.Str
+		if elements[i] = v.Str; len(v.Elems) == 2 {
+			tags[i], elements[i] = v.Elems[0].Str, v.Elems[1].Str
+		}
 	}
 	push, reply := p.Arrange(elements)
 	m.answer(func(w *resp.Writer) { p.Reply(w, reply) })
-	name := "rpush"
-	if p.ToLeft {
-		name = "lpush"
+	if m.tracked {
+		tags = policy.Deliver(p, len(push), tags)
+	} else {
+		clear(tags)
 	}
-	if err := x.Post(about(x, m.DB, name, p.Destination, push...)); err != nil || m.Ticket == 0 {
-		return err
-	}
-	return x.Post(about(x, m.DB, "_unpark", p.Source, strconv.AppendUint(nil, m.Ticket, 10)))
+	return about(x, m.DB, "_give", p.Destination, append([][]byte{command.Side(p.ToLeft)}, policy.Zip(tags, push)...)...)
 }

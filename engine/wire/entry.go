@@ -38,6 +38,7 @@ const (
 	ItemControl                     // a membership change, opaque to the engine
 	ItemMark                        // no body: replicas hash their state here
 	ItemImport                      // Import
+	ItemDue                         // no body: reclaim, and push delayed elements
 )
 
 // Item is one part of an Entry.

@@ -48,8 +48,8 @@ func (op *Op) Append(ops []byte) []byte {
 	return ops
 }
 
-// maxDB is the highest database number, the hidden one included.
-const maxDB = 16
+// maxDB is the highest database number, the hidden ones included.
+const maxDB = command.AllDatabases - 1
 
 // Parse decodes the first op of a sequence, reusing op.Args, and returns the
 // command it names (nil for Begin) and the ops behind it.

@@ -26,6 +26,9 @@ const (
 	KindTrial  = 28 // Trial, answered by TrialResult
 	KindExport = 29 // Export, answered by ExportResult
 	KindImport = 30 // Import, answered by StepResult
+
+	// Leader to coordinator, as a call with no Envelope.
+	KindReclaim = 31 // Reclaim, answered by ReclaimResult
 )
 
 // Envelope addresses a message.

@@ -27,22 +27,25 @@ func (r SlotRange) Has(key []byte) bool {
 }
 
 // Change is one step in rebuilding keys elsewhere: a piece of a value or, if Op
-// is set, a command to repeat. A value's pieces are consecutive.
+// is set, a command to repeat. A value's pieces are consecutive. Times on the
+// shard's clock, in values too, count from the start of the export.
 type Change struct {
 	Key      Key
 	Payload  []byte
 	Last     bool // the value is complete
 	ExpireAt int64
 
-	Op   []byte
-	Time int64
-	Seed uint64
+	Op    []byte
+	Time  int64
+	Clock int64
+	Seed  uint64
 }
 
 // Code implements Message.
 func (ch *Change) Code(c *Coder) {
 	if c.Bytes(&ch.Op); len(ch.Op) > 0 {
 		Number(c, &ch.Time)
+		Number(c, &ch.Clock)
 		Number(c, &ch.Seed)
 		return
 	}
@@ -83,6 +86,8 @@ type ExportResult struct {
 	More bool
 	// Settled says that the slots are held and no pop from them can be put back.
 	Settled bool
+	// Age is how far the shard's clock has advanced since the export started.
+	Age int64
 	// Guests, once Settled, are the ops that recreate the slots' waiters and watches.
 	Guests  []byte
 	Changes []byte
@@ -93,6 +98,7 @@ func (r *ExportResult) Code(c *Coder) {
 	r.Slots.Code(c)
 	c.Bool(&r.More)
 	c.Bool(&r.Settled)
+	Number(c, &r.Age)
 	c.Bytes(&r.Guests)
 	c.Rest(&r.Changes)
 }

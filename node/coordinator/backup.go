@@ -58,7 +58,7 @@ func (cut *Cut) Next(ctx context.Context) ([]byte, error) {
 }
 
 // ErrNotEmpty refuses a restore into a cluster that has keys.
-var ErrNotEmpty = errors.New("the cluster has keys; a backup restores only into an empty one")
+var ErrNotEmpty = errors.New("the cluster has keys, delayed elements or QPUSH IDs; a backup restores only into an empty one")
 
 // Load is a restore under way. Its keys are built apart from the shards' own, so
 // nothing changes before Commit.
@@ -86,7 +86,8 @@ func (e *epoch) checkEmpty() error {
 	var calls []span.Call
 	for _, shard := range e.Shards() {
 		for db := range keyspace.Databases {
-			calls = append(calls, span.Call{Shard: shard, DB: db, Args: [][]byte{[]byte("dbsize")}})
+			size := [][]byte{[]byte("dbsize")}
+			calls = append(calls, span.Call{Shard: shard, DB: db, Args: size}, span.Call{Shard: shard, DB: keyspace.Schedules + db, Args: size})
 		}
 	}
 	sizes, err := e.Do(calls...)
@@ -108,8 +109,12 @@ func (load *Load) Add(ctx context.Context, changes []byte) error {
 		if change.Code(&c); c.Failed() || len(change.Op) > 0 {
 			return wire.ErrMalformed
 		}
-		shard := load.m.Owner(slot.Of(change.Key.Name))
-		byShard[shard] = append(byShard[shard], before[:len(before)-len(c.Buffer())]...)
+		owner := load.m.Owner(slot.Of(change.Key.Name))
+		for shard := range load.streams {
+			if shard == owner || change.Key.DB == keyspace.Rules {
+				byShard[shard] = append(byShard[shard], before[:len(before)-len(c.Buffer())]...)
+			}
+		}
 	}
 	for shard, part := range byShard {
 		if err := load.streams[shard].push(ctx, part, wire.Epoch{}); err != nil {

@@ -89,15 +89,19 @@ func newEpoch(ctx context.Context, c *Coordinator, m *cluster.Map) *epoch {
 	return e
 }
 
+func (e *epoch) holdKey(key wire.Key) {
+	if !e.held[heldKey{key.DB, string(key.Name)}] {
+		e.held[heldKey{key.DB, string(key.Name)}] = true
+		p := e.parts[e.Owner(key.Name)]
+		p.hold = append(p.hold, key)
+	}
+}
+
 // include adds a transaction's holds.
 func (e *epoch) include(t *txn) {
 	e.txns = append(e.txns, t)
 	for _, key := range t.keys {
-		if !e.held[heldKey{key.DB, string(key.Name)}] {
-			e.held[heldKey{key.DB, string(key.Name)}] = true
-			p := e.parts[e.Owner(key.Name)]
-			p.hold = append(p.hold, key)
-		}
+		e.holdKey(key)
 	}
 	for _, shard := range t.shards {
 		// A keyless op needs no key held, but must know that its shard is there.

@@ -195,13 +195,13 @@ func (mv *slotMove) finish(e *epoch) error {
 	}
 	fault.Point("slots-held")
 	e.planSlots(mv.from, "_disown", mv.slots)
-	e.planSlots(mv.to, "_adopt", mv.slots)
+	e.planSlots(mv.to, "_adopt", mv.slots, strconv.AppendInt(nil, part.Age, 10))
 	e.parts[mv.to].Ops = append(e.parts[mv.to].Ops, part.Guests...)
 	e.control = mv.handover(e.m, mv.slots, mv.to)
 	return nil
 }
 
-func (e *epoch) planSlots(shard slot.Shard, name string, slots wire.SlotRange) {
+func (e *epoch) planSlots(shard slot.Shard, name string, slots wire.SlotRange, more ...[]byte) {
 	from, to := strconv.Itoa(int(slots.From)), strconv.Itoa(int(slots.To))
-	e.add(e.parts[shard], wire.Op{Flags: wire.Silent, Args: [][]byte{[]byte(name), []byte(from), []byte(to)}})
+	e.add(e.parts[shard], wire.Op{Flags: wire.Silent, Args: append([][]byte{[]byte(name), []byte(from), []byte(to)}, more...)})
 }

@@ -26,6 +26,12 @@ type reign struct {
 	end         context.CancelFunc
 	coordinator *coordinator.Coordinator // control group only
 
+	// The shard's clock read startClock at started.
+	started    time.Time
+	startClock int64
+	due        int64         // the earliest timer that the timekeeper knows of; guarded by the replica's lock
+	earlier    chan struct{} // an entry has set an earlier one
+
 	mu        sync.Mutex
 	queue     []wire.Item
 	stamped   time.Time // when the last entry was made
@@ -38,8 +44,12 @@ type reign struct {
 }
 
 func newReign(r *Replica, term raft.Reign) *reign {
+	r.mu.Lock()
+	clock, now := r.engine.Clock(), time.Now()
+	r.mu.Unlock()
 	g := &reign{
-		Reign: term, replica: r, stamped: time.Now(), token: rand.Uint64N(1 << 62),
+		Reign: term, replica: r, stamped: now, token: rand.Uint64N(1 << 62),
+		started: now, startClock: clock, earlier: make(chan struct{}, 1),
 		callbacks: map[uint64]func([]byte){},
 		routers:   map[*link.Conn]*attachment{},
 		sessions:  map[wire.SessionID]*attachment{},
@@ -67,6 +77,8 @@ func (g *reign) rule() {
 	g.announceToAll(wire.KindLeading)
 	if g.coordinator != nil {
 		go g.coordinator.Run(g.ctx)
+	} else {
+		go g.keepTime()
 	}
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()

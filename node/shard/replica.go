@@ -67,6 +67,7 @@ func (r *Replica) Apply(e raft.Entry) {
 	}
 	if g := r.reign.Load(); g != nil {
 		g.publish()
+		g.noticeDue()
 	} else {
 		r.engine.Touched(func(engine.SessionState, bool) {})
 	}

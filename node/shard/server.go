@@ -3,7 +3,8 @@
 // A Replica is one group's state machine. While it leads, its reign gathers what
 // routers and the coordinator send into log entries, streams each session's
 // events back, and does what depends on a clock or a link: it stamps time,
-// detaches and expires sessions, and sweeps expired keys, all through the log.
+// detaches and expires sessions, sweeps expired keys, and sets reclaims and delayed
+// elements going, all through the log.
 package shard
 
 import (
@@ -61,6 +62,7 @@ func NewServer(config Config) *Server {
 	s.serveProposal(wire.KindStage, wire.ItemStage, func() wire.Message { return new(wire.Stage) })
 	s.serveProposal(wire.KindImport, wire.ItemImport, func() wire.Message { return new(wire.Import) })
 	mesh.Serve(wire.KindExport, s.serveExport)
+	mesh.Serve(wire.KindReclaim, s.serveReclaim)
 	mesh.Serve(wire.KindTrial, s.serveTrial)
 	return s
 }
