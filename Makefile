@@ -1,6 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 
-# More flags for "quolist dev" or the benchmark: make bench ARGS='-workloads push-50 -cpu'
+# More flags for "quolist dev", the client tests or the benchmark:
+# make bench ARGS='-workloads push-50 -cpu'
 ARGS ?=
 # How long "make soak" goes on.
 MINUTES ?= 30
@@ -11,7 +12,7 @@ SEQUENTIAL := ./engine/... ./cmd/...
 # Packages that start servers run one at a time: their tests measure timeouts.
 PROCESSES := ./test/... ./bench/...
 
-.PHONY: build run test test-unit test-race test-processes lint bench soak clean
+.PHONY: build run test test-unit test-race test-processes test-clients lint bench soak clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/...
@@ -37,11 +38,17 @@ test-race:
 test-processes:
 	go test -count=1 -p 1 $(PROCESSES)
 
+# Installs real job frameworks, some with apt-get. Their tests mostly wait, so
+# more of them run at once than there are cores.
+test-clients:
+	test/clients/install
+	go test -count=1 -parallel 4 -tags clients ./test/clients $(ARGS)
+
 lint:
 	golangci-lint run
-	golangci-lint run --build-tags faults
+	golangci-lint run --build-tags faults,clients
 	go vet ./...
-	go vet -tags faults ./...
+	go vet -tags faults,clients ./...
 
 bench:
 	go run ./bench $(ARGS)
