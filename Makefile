@@ -3,8 +3,10 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 # More flags for "quolist dev", the client tests or the benchmark:
 # make bench ARGS='-workloads push-50 -cpu'
 ARGS ?=
-# How long "make soak" goes on.
+# How long "make soak" and "make saturate" go on.
 MINUTES ?= 30
+# How many times "make failover" does each fault.
+TRIALS ?= 9
 
 # Packages with goroutines run under the race detector, which needs cgo.
 CONCURRENT := ./raft/... ./node/... ./router/...
@@ -12,7 +14,7 @@ SEQUENTIAL := ./engine/... ./cmd/...
 # Packages that start servers run one at a time: their tests measure timeouts.
 PROCESSES := ./test/... ./bench/...
 
-.PHONY: build run test test-unit test-race test-processes test-clients lint bench soak clean
+.PHONY: build run test test-unit test-race test-processes test-clients lint bench soak saturate failover clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/...
@@ -53,13 +55,16 @@ lint:
 bench:
 	go run ./bench $(ARGS)
 
-# Repeats the whole-process tests with new seeds. TEST_SEED=n replays one.
+# Random fault schedules with new seeds, then their totals. See docs/testing.md.
 soak:
-	@end=$$(($$(date +%s) + $(MINUTES) * 60)); \
-	while seed=$$(date +%s); [ $$seed -lt $$end ]; do \
-		echo "TEST_SEED=$$seed"; \
-		TEST_SEED=$$seed go test -count=1 -p 1 ./test/... || exit; \
-	done
+	go test -count=1 -timeout 0 -v ./test/faults -run Soak -soak $(MINUTES)m
+
+# These two need the machine to themselves.
+saturate:
+	go test -count=1 -timeout 0 -v ./test/limits -run NoElection -heavy $(MINUTES)m
+
+failover:
+	go test -count=1 -timeout 0 ./test/limits -run '^$$' -bench . -benchtime $(TRIALS)x
 
 clean:
 	rm -rf bin test/failures

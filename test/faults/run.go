@@ -59,8 +59,10 @@ func (p Plan) Run(t proc.T, totals *Totals) {
 	}
 	h := history.New()
 	env := load.NewEnv(c, h, p.Seed)
+	longestPause := watchPauses(h)
 	t.Cleanup(func() {
-		if t.Failed() {
+		if pause := longestPause(); t.Failed() {
+			t.Logf("the test itself, which carries the peer traffic, was held up for at most %v", pause)
 			p.save(t, c, h)
 		}
 		env.Abandon()
@@ -116,6 +118,29 @@ func quiesce(c *cluster.Cluster) {
 			}
 		}
 	}
+}
+
+// watchPauses notes in the history whenever this process is kept from running, so
+// that a starved machine can be told from a bug. It excuses nothing. The function
+// that it returns stops it.
+func watchPauses(h *history.History) (longest func() time.Duration) {
+	const tick, notable = 50 * time.Millisecond, 250 * time.Millisecond
+	result := make(chan time.Duration)
+	go func() {
+		for worst := time.Duration(0); ; {
+			start := h.Now()
+			select {
+			case result <- worst:
+				return
+			case <-time.After(tick):
+			}
+			pause := (h.Now() - start - tick).Round(time.Millisecond)
+			if worst = max(worst, pause); pause > notable {
+				h.Note(h.FaultAt(start), fmt.Sprint("the test itself was held up for ", pause))
+			}
+		}
+	}()
+	return func() time.Duration { return <-result }
 }
 
 func (p Plan) save(t proc.T, c *cluster.Cluster, h *history.History) {

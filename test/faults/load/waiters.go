@@ -36,7 +36,7 @@ type line struct {
 // Start implements Workload.
 func (w *Waiters) Start(e *Env) {
 	number := 0
-	e.Loop(100*time.Millisecond, func(random *rand.Rand) {
+	e.Loop(150*time.Millisecond, func(random *rand.Rand) {
 		number++
 		key, own := fmt.Sprint("line", number), split(random)
 		e.Go(func() { w.form(e, key, own) })
@@ -79,9 +79,15 @@ func (w *Waiters) form(e *Env, key string, random *rand.Rand) {
 
 // parks reports whether the client with the given id soon shows as blocked.
 func parks(m *cluster.Member, id string) bool {
-	for start := time.Now(); time.Since(start) < parkPatience; {
-		time.Sleep(5 * time.Millisecond)
-		r, err := client.Once(m.Addr, parkPatience, "CLIENT", "LIST", "ID", id)
+	conn, err := client.Dial(m.Addr)
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	conn.Timeout = parkPatience
+	for pause := 4 * time.Millisecond; pause < parkPatience; pause *= 2 {
+		time.Sleep(pause)
+		r, err := conn.Do("CLIENT", "LIST", "ID", id)
 		if err != nil || strings.Contains(r.Text, " flags=b ") {
 			return err == nil
 		}
