@@ -47,26 +47,34 @@ func watch(t *testing.T, run func(proc.T)) string {
 	return strings.Join(w.failures, "\n")
 }
 
+// runsToCatch allows for runs in which the mutant does no harm: the batch that is
+// applied twice may be an empty pop. Most runs catch it, so all miss less than
+// once in a million.
+const runsToCatch = 20
+
 func TestHarnessCatchesAMissingSafeguard(t *testing.T) {
 	t.Parallel()
 	for _, mutant := range []struct{ without, faults, evidence string }{
 		// Unsynced writes reach the disk out of order, so the nodes may well find
 		// their own logs damaged before a client can miss anything.
 		{"fsync", "transfer-leaders power-cut", "is lost|stale value|cannot rebuild from peers"},
-		{"duplicate-check", "kill-before-reply kill-before-reply kill-before-reply", "is duplicated"},
-		{"read-check", "isolate-frozen-leader isolate-frozen-leader", "stale value"},
+		{"duplicate-check", strings.Repeat("kill-before-reply ", 4), "is duplicated"},
+		{"read-check", "isolate-frozen-leader", "stale value"},
 	} {
 		t.Run(mutant.without, func(t *testing.T) {
 			t.Parallel()
-			plan := Plan{
-				Seed: proc.Seed(t), Without: mutant.without, Faults: nemesis.Named(t, strings.Fields(mutant.faults)...),
-				Workloads: []load.Workload{&load.Ledger{}, &load.Counters{}},
+			seed, evidence := proc.Seed(t), regexp.MustCompile(mutant.evidence)
+			for run := range uint64(runsToCatch) {
+				plan := Plan{
+					Seed: seed + run, Without: mutant.without, Faults: nemesis.Named(t, strings.Fields(mutant.faults)...),
+					Workloads: []load.Workload{&load.Ledger{}, &load.Counters{}},
+				}
+				failures := watch(t, func(t proc.T) { plan.Run(t, &Totals{}) })
+				if t.Logf("run %d: %.500q", run, failures); evidence.MatchString(failures) {
+					return
+				}
 			}
-			failures := watch(t, func(t proc.T) { plan.Run(t, &Totals{}) })
-			if !regexp.MustCompile(mutant.evidence).MatchString(failures) {
-				t.Fatalf("want a failure that matches %q, got:\n%s", mutant.evidence, failures)
-			}
-			t.Logf("caught:\n%.1000s", failures)
+			t.Errorf("no run failed with %q", evidence)
 		})
 	}
 }
