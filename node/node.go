@@ -11,12 +11,14 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"quolist/node/cluster"
 	"quolist/node/config"
 	"quolist/node/control"
 	"quolist/node/memory"
+	"quolist/node/metrics"
 	"quolist/node/shard"
 	"quolist/raft"
 	"quolist/raft/link"
@@ -35,6 +37,9 @@ func Run(ctx context.Context, c config.Config, version string, log *slog.Logger)
 	}
 	defer func() { _ = lock.Close() }()
 
+	if err := finishRecovery(c.DataDir); err != nil {
+		return err
+	}
 	st := &store{fs: vfs.Default(), dir: c.DataDir}
 	for {
 		err := st.load()
@@ -62,6 +67,9 @@ type storage struct {
 	server *shard.Server
 	groups *control.Groups
 	guard  *memory.Guard
+
+	commits  *metrics.Log
+	caughtUp atomic.Bool // at some time since this start
 }
 
 func (p *process) openStorage(st *store) error {
@@ -72,8 +80,9 @@ func (p *process) openStorage(st *store) error {
 		p.mesh.SetCluster(m.ID)
 		p.view.Publish(m)
 	}
+	commits := metrics.NewLog()
 	host, err := raft.Open(raft.Config{
-		Dir: st.path(raftDir), FS: st.fs, Mesh: p.mesh, Log: p.log, WAL: wal.Options{MustExist: st.identity.HasLog},
+		Dir: st.path(raftDir), FS: st.fs, Mesh: p.mesh, Log: p.log, WAL: wal.Options{MustExist: st.identity.HasLog, OnSync: commits.Synced},
 	})
 	if err != nil {
 		return err
@@ -81,7 +90,7 @@ func (p *process) openStorage(st *store) error {
 	if err := st.update(func(id *identity) { id.HasLog = true }); err != nil {
 		return errors.Join(err, host.Close())
 	}
-	s := &storage{store: st, host: host, guard: memory.NewGuard(p.mesh, p.view, p.log)}
+	s := &storage{store: st, host: host, commits: commits, guard: memory.NewGuard(p.mesh, p.view, p.log)}
 	s.server = shard.NewServer(shard.Config{Mesh: p.mesh, View: p.view, Full: s.guard.Full, Log: p.log})
 	s.groups = p.control.Host(control.HostConfig{Host: host, Server: s.server, Version: p.version, MaxMemory: p.config.MaxMemory})
 	p.storage = s

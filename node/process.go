@@ -2,11 +2,11 @@ package node
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +18,7 @@ import (
 	"quolist/node/gossip"
 	"quolist/raft/link"
 	"quolist/router"
+	"quolist/router/acl"
 	"quolist/router/dispatch"
 )
 
@@ -34,6 +35,8 @@ type process struct {
 	control    *control.Controller
 	storage    *storage // nil on a router
 	dispatcher *dispatch.Dispatcher
+	users      *acl.Directory
+	tls        *tls.Config // nil for plaintext
 	usage      usageCache
 	stopping   atomic.Bool
 }
@@ -102,6 +105,9 @@ func run(ctx context.Context, c config.Config, version string, log *slog.Logger,
 	p.mesh = link.New(link.Config{Self: p.self.ID, Name: p.self.Name, Listener: socks.peers, Secret: []byte(c.PeerSecret), Log: log})
 	defer p.mesh.Close()
 	p.control = control.New(life, p.mesh, p.view, log)
+	if socks.http, err = p.secure(socks.http); err != nil {
+		return err
+	}
 	p.gossip, err = gossip.New(gossip.Config{
 		Self: gossip.Member{ID: p.self.ID, Boot: p.self.Boot, PeerAddr: p.self.PeerAddr, ClientAddr: p.self.ClientAddr},
 		Mesh: p.mesh, Packets: socks.packets, Secret: []byte(c.PeerSecret), Expected: p.expectedPeers, Log: log,
@@ -126,8 +132,9 @@ func (p *process) serve(ctx, life context.Context, socks sockets) error {
 	clients := router.New(router.Config{
 		Listener: socks.clients, Dispatcher: p.dispatcher, View: p.view, Version: p.version, Advertise: p.self.ClientAddr,
 		Log: p.log, Admin: p.admin, Usage: p.usage.get, Live: p.liveRouters,
+		Users: p.users, TLS: p.tls, SlowThreshold: p.config.SlowThreshold,
 	})
-	health := &http.Server{Handler: p.healthHandler(), ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute}
+	health := p.httpServer(life, clients)
 	defer func() { _ = health.Close() }()
 
 	p.log.Info("starting", "version", p.version, "id", p.self.ID,
@@ -157,10 +164,12 @@ func (p *process) serve(ctx, life context.Context, socks sockets) error {
 			fail(err)
 			return
 		}
+		go p.seedPassword(ctx)
 		go p.usage.refresh(ctx, p.control)
 	})
 	if s := p.storage; s != nil {
 		tasks.Go(func() { fail(p.followMaps(ctx)) })
+		go p.watchCatchUp(ctx)
 		if p.config.MaxMemory > 0 {
 			go s.guard.Watch(life, p.config.MaxMemory, s.groups.Bytes)
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -28,8 +29,10 @@ type Config struct {
 	PeerListen, PeerAdvertise string
 	HTTPListen                string
 	Join                      []string
-	PeerSecret                string
-	LogLevel                  slog.Level
+	Security
+	LogLevel      slog.Level
+	SlowThreshold time.Duration
+	Pprof         bool
 
 	Name, Zone      string
 	DataDir         string
@@ -43,6 +46,7 @@ func (c *Config) commonFlags(f *pflag.FlagSet) {
 	f.SortFlags = false
 	c.Listen = "127.0.0.1:" + ClientPort
 	f.Var(address{&c.Listen, ClientPort}, "listen", "address for Redis clients")
+	c.passwordFlag(f)
 	f.TextVar(&c.LogLevel, "log-level", slog.LevelInfo, "`level` of logging: debug, info, warn or error")
 }
 
@@ -53,9 +57,11 @@ func (c *Config) RouterFlags(f *pflag.FlagSet) {
 	f.Var(address{&c.Advertise, ClientPort}, "advertise", "client address given to others (default: from --listen)")
 	f.Var(address{&c.PeerListen, PeerPort}, "peer-listen", "address for nodes and routers, TCP and UDP")
 	f.Var(address{&c.PeerAdvertise, PeerPort}, "peer-advertise", "peer address given to others (default: from --peer-listen)")
-	f.Var(address{&c.HTTPListen, HTTPPort}, "http-listen", "address for health checks")
+	f.Var(address{&c.HTTPListen, HTTPPort}, "http-listen", "address for health checks, metrics and the status page")
+	f.BoolVar(&c.Pprof, "pprof", false, "serve Go profiles under /debug/pprof/")
 	f.Var(addresses{&c.Join}, "join", "peer addresses or DNS names of the cluster's nodes, separated by commas")
-	f.StringVar(&c.PeerSecret, "peer-secret", "", "shared `secret` that authenticates and encrypts peer traffic")
+	c.serverFlags(f)
+	f.DurationVar(&c.SlowThreshold, "slowlog-threshold", 100*time.Millisecond, "commands that take this long go into SLOWLOG; 0 turns it off")
 	f.String(fileFlag, "", "TOML `file` whose keys are these flags' names")
 }
 
@@ -113,5 +119,5 @@ func (c *Config) Load(f *pflag.FlagSet) error {
 	case !holdsData:
 		c.BootstrapExpect = 0
 	}
-	return nil
+	return c.loadSecurity()
 }
