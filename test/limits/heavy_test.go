@@ -49,6 +49,17 @@ func TestTenMillionElementsCauseNoElection(t *testing.T) {
 	conn.Send("RPUSH %s x", key).Want("1")
 }
 
+func TestHugeElementCrossesShardsWithNoElection(t *testing.T) {
+	c := startSteady(t)
+	keys, conn, element := c.Keys("q"), c.Nodes[0].Connect(), hugeElement()
+	conn.Pipeline([]string{"RPUSH", keys[0], element})
+	for _, r := range []client.Reply{conn.Do("LMOVE %s %s LEFT RIGHT", keys[0], keys[1]), conn.Do("LPOP %s", keys[1])} {
+		if r.Text != element {
+			t.Errorf("got %d other bytes", len(r.Text))
+		}
+	}
+}
+
 func TestSaturatedProcessorsCauseNoElection(t *testing.T) {
 	c := startSteady(t)
 	var spinners sync.WaitGroup

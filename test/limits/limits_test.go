@@ -19,17 +19,16 @@ import (
 
 const mib = 1 << 20
 
-func TestHugeElementCrossesShardsAndSurvivesARestart(t *testing.T) {
-	c := cluster.Start(t, cluster.Options{})
-	keys, conn := c.Keys("q"), c.Nodes[0].Connect()
+func hugeElement() string {
 	data := make([]byte, 64*mib)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data) // It never fails.
-	element := string(data)
+	return string(data)
+}
 
-	conn.Pipeline([]string{"RPUSH", keys[0], element})
-	if got := conn.Do("LMOVE %s %s LEFT RIGHT", keys[0], keys[1]).Text; got != element {
-		t.Fatalf("the move returned %d other bytes", len(got))
-	}
+func TestHugeElementSurvivesARestart(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	keys, element := c.Keys("q"), hugeElement()
+	c.Nodes[0].Connect().Pipeline([]string{"RPUSH", keys[1], element})
 	c.KillAll()
 	c.StartAll()
 	if got := c.Nodes[1].Connect().Do("BLPOP %s %s 0", keys[0], keys[1]).Strings(); !slices.Equal(got, []string{keys[1], element}) {
