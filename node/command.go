@@ -35,6 +35,8 @@ func Command(version string) *cobra.Command {
 			}),
 		subcommand("node", "Run a node, which holds replicas and serves clients", (*config.Config).NodeFlags, serve),
 		subcommand("router", "Run a router, which serves clients and holds no data", (*config.Config).RouterFlags, serve),
+		recoverCommand(),
+		keygenCommand(),
 	)
 	root.Version = version
 	return root

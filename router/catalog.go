@@ -140,20 +140,27 @@ func (c *conn) commandList(args [][]byte) {
 	case filtered && command.Equal(args[3], "pattern"):
 		keep = func(s *command.Spec) bool { return matchesName(args[4], s.Name) }
 	case filtered && command.Equal(args[3], "aclcat"):
-		category := "@" + strings.ToLower(excerpt(args[4]))
-		keep = func(s *command.Spec) bool { return slices.Contains(s.Categories(), category) }
+		keep = inCategory(args[4])
 	default:
 		c.reply().Error(resp.ErrSyntax)
 		return
 	}
+	c.listCommands(keep)
+}
+
+func inCategory(name []byte) func(*command.Spec) bool {
+	category := "@" + strings.ToLower(excerpt(name))
+	return func(s *command.Spec) bool { return slices.Contains(s.Categories(), category) }
+}
+
+func (c *conn) listCommands(keep func(*command.Spec) bool) {
 	var names []string
 	for _, s := range visibleCommands() {
 		if keep(s) {
 			names = append(names, s.Name)
 		}
 	}
-	c.reply().Array(len(names))
-	writeStrings(c.reply(), names...)
+	c.writeList(names)
 }
 
 // help is the HELP subcommand of every Local command that has one.

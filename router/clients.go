@@ -10,11 +10,13 @@ import (
 
 	"quolist/engine/command"
 	"quolist/engine/resp"
+	"quolist/router/acl"
 )
 
 // status is a connection as other connections see it.
 type status struct {
 	settings
+	user               *acl.User // nil before a login
 	last               *command.Spec
 	active             time.Time
 	channels, patterns int
@@ -25,9 +27,9 @@ type status struct {
 
 // publish updates the status. Commands admitted behind one that dispatch still
 // holds have not taken effect, so they do not show.
-func (c *conn) publish() {
+func (c *conn) publish(now time.Time) {
 	s := status{
-		settings: c.settings, last: c.last, active: time.Now(), queued: -1, watched: c.watched,
+		settings: c.settings, user: c.user, last: c.last, active: now, queued: -1, watched: c.watched,
 		channels: len(c.pubsub.channels), patterns: len(c.pubsub.patterns), usesShards: c.usesShards,
 	}
 	if r := c.round; r != nil && r.waiting() {
@@ -47,6 +49,13 @@ func (c *conn) status() status {
 }
 
 func (s status) subscribed() bool { return s.channels+s.patterns > 0 }
+
+func (s status) userName() string {
+	if s.user == nil {
+		return acl.Default
+	}
+	return s.user.Name
+}
 
 // describe writes the connection's line of CLIENT LIST. The buffer figures mean
 // nothing here, but some clients fail to parse a line without them.
@@ -71,7 +80,7 @@ func (c *conn) describe(b *strings.Builder) {
 		"cmd=%s user=%s redir=-1 resp=%d lib-name=%s lib-ver=%s\n",
 		c.id, c.sock.conn.RemoteAddr(), c.sock.conn.LocalAddr(), s.name, secondsSince(c.created), secondsSince(s.active),
 		cmp.Or(flags, "N"), s.db, s.channels, s.patterns, s.queued, s.watched,
-		last, defaultUser, s.protocol(), s.libName, s.libVersion)
+		last, s.userName(), s.protocol(), s.libName, s.libVersion)
 }
 
 func secondsSince(t time.Time) int64 { return int64(time.Since(t) / time.Second) }
@@ -158,7 +167,7 @@ func (c *conn) clientList(args [][]byte) {
 }
 
 func (c *conn) list(conns []*conn) {
-	c.publish()
+	c.publish(c.round.since)
 	var b strings.Builder
 	for _, other := range conns {
 		other.describe(&b)
@@ -171,7 +180,7 @@ type filter func(*conn) bool
 
 // matching returns this router's connections that pass every filter, oldest first.
 func (c *conn) matching(filters ...filter) []*conn {
-	c.publish()
+	c.publish(c.round.since)
 	conns := slices.DeleteFunc(c.router.clients(), func(other *conn) bool {
 		return slices.ContainsFunc(filters, func(match filter) bool { return !match(other) })
 	})
@@ -215,9 +224,11 @@ func (c *conn) killFilter(option, value []byte) (_ filter, failure string) {
 		return addressFilter(value), ""
 	case command.Equal(option, "laddr"):
 		return func(other *conn) bool { return other.sock.conn.LocalAddr().String() == string(value) }, ""
-	case command.Equal(option, "user") && string(value) != defaultUser:
+	case command.Equal(option, "user") && c.router.config.Users.Table().User(string(value)) == nil:
 		return nil, "ERR No such user '" + excerpt(value) + "'"
-	case command.Equal(option, "user"), command.Equal(option, "skipme") && command.Equal(value, "no"):
+	case command.Equal(option, "user"):
+		return func(other *conn) bool { return other.status().userName() == string(value) }, ""
+	case command.Equal(option, "skipme") && command.Equal(value, "no"):
 		return func(*conn) bool { return true }, ""
 	case command.Equal(option, "skipme") && command.Equal(value, "yes"):
 		return func(other *conn) bool { return other != c }, ""
@@ -270,7 +281,7 @@ func (c *conn) clientUnblock(args [][]byte) {
 	asError := len(args) == 4 && command.Equal(args[3], "error")
 	switch w, other := c.reply(), c.router.client(id); {
 	case len(args) > 4:
-		w.Error("ERR unknown subcommand or wrong number of arguments for '" + string(args[1]) + "'. Try CLIENT HELP.")
+		w.Error(errSubcommand(args))
 	case len(args) == 4 && !asError && !command.Equal(args[3], "timeout"):
 		w.Error("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
 	case err != nil:

@@ -2,6 +2,7 @@ package router
 
 import (
 	"bytes"
+	"context"
 	"net"
 	"strings"
 	"sync"
@@ -22,11 +23,13 @@ type conn struct {
 	shards  *dispatch.Client
 
 	settings
+	login
 	last       *command.Spec // the latest command admitted
 	usesShards bool          // something was handed to dispatch
 	round      *round        // nil between rounds
 	tx         *transaction  // non-nil from MULTI to EXEC
 	executing  bool          // EXEC is running Local commands
+	rehearsing bool          // EXEC is finding out what settings they will choose
 	watched    int           // keys named by WATCH
 	pubsub     pubsub
 	done       bool // admit nothing more; close after the replies
@@ -49,17 +52,19 @@ type settings struct {
 }
 
 func newConn(r *Router, id int64, nc net.Conn) (*conn, error) {
-	c := &conn{router: r, id: id, created: time.Now(), parser: request.Parser{Limits: &requestLimits}}
+	c := &conn{router: r, id: id, created: time.Now()}
 	if err := c.sock.init(nc); err != nil {
 		return nil, err
 	}
 	c.shards = r.config.Dispatcher.NewClient(c)
-	c.publish()
+	c.logOut()
+	c.publish(c.created)
 	return c, nil
 }
 
 func (c *conn) serve() {
 	defer c.close()
+	c.done = !c.handshake()
 	for backlog := false; !c.done; {
 		var got signals
 		if backlog {
@@ -67,10 +72,10 @@ func (c *conn) serve() {
 		} else {
 			got = c.sock.await(mailed|stopped, time.Time{})
 		}
-		if got&stopped != 0 {
+		if got&stopped != 0 || !c.stillLoggedIn() {
 			return
 		}
-		c.round = borrowRound()
+		c.round, c.narrowed = borrowRound(), false
 		if got&mailed != 0 {
 			c.writeMail()
 		}
@@ -79,13 +84,26 @@ func (c *conn) serve() {
 		c.settle()
 		c.round.giveBack()
 		c.round = nil
+		// The watcher may have looked before this round's user was published.
+		c.stillLoggedIn()
 
 		backlog = backlog || c.sock.in.received() > parsed
 		c.done = c.done || c.sock.eof && !backlog
 	}
 }
 
+func (c *conn) handshake() bool {
+	r := c.router
+	if r.config.TLS == nil {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(r.life, r.loginTime)
+	defer cancel()
+	return c.sock.secure(ctx, r.config.TLS)
+}
+
 func (c *conn) close() {
+	c.stopDeadline()
 	c.shards.Close()
 	c.router.forget(c)
 	c.sock.close()
@@ -135,6 +153,9 @@ func isHTTP(words [][]byte, firstLine bool) bool {
 // transaction, answered here or handed to dispatch. args alias the input, and
 // are invalid once the socket has been read or written.
 func (c *conn) admit(args [][]byte) {
+	if !c.stillLoggedIn() {
+		return
+	}
 	spec, err := command.Lookup(args)
 	if err != nil {
 		c.reject(args, err.Error())
@@ -142,14 +163,17 @@ func (c *conn) admit(args [][]byte) {
 	}
 	c.last = spec
 	h := c.router.handlers[spec.ID]
-	switch {
+	switch failure := c.forbidden(spec, args); {
+	case failure != "":
+		c.counters(spec).rejected.Add(1)
+		c.reject(args, failure)
 	case c.subscribedMode() && h.mode&whileSubscribed == 0:
 		c.reject(args, "ERR Can't execute '"+spec.Name+
 			"': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context")
 	case c.tx != nil && h.mode&unqueued == 0:
 		c.enqueue(spec, args)
 	case h.run != nil:
-		c.runLocal(h, args)
+		c.runLocal(spec, h, args)
 	case c.refused():
 		c.reply().Error(c.refusal.Error())
 	default:
@@ -169,14 +193,31 @@ func (c *conn) reject(args [][]byte, text string) {
 	c.reply().Error(text)
 }
 
-func (c *conn) runLocal(h handler, args [][]byte) {
+// runLocal reads the clock only for commands that wait their turn. The others
+// count as taking no time.
+func (c *conn) runLocal(spec *command.Spec, h handler, args [][]byte) {
 	if h.mode&inTurn != 0 {
 		args = cloneAll(args)
 		if !c.awaitTurn() {
 			return
 		}
 	}
+	r := c.round
+	mark, resets := len(r.out.Buf), r.resets
 	h.run(c, args)
+	if spec == execSpec && r.waiting() && r.resets == resets && len(r.out.Buf) == mark {
+		return // its reply comes from dispatch, and is counted then
+	}
+	if r.resets != resets {
+		mark = 0
+	}
+	var took time.Duration
+	if h.mode&inTurn != 0 {
+		if took = r.lap(time.Now()); c.router.slow.wants(took) && !spec.Is(command.NoAuth) {
+			c.logSlow(spec, firstKey(spec, args), len(args), took)
+		}
+	}
+	c.count(spec, r.out.Buf[mark:], took)
 }
 
 // refuse makes err the answer to every data command that has already arrived.
@@ -195,9 +236,15 @@ func (c *conn) refused() bool { return c.offset < c.refuseBefore }
 func (c *conn) Wait(deadline time.Time) (gone bool) {
 	c.round.shrink()
 	c.round.parked = true
+	if c.shards.Blocked() {
+		defer c.round.exclude(time.Now())
+	}
 	for {
+		if !c.stillLoggedIn() || c.narrowed {
+			return true
+		}
 		got := c.sock.await(woken|mailed|stopped, deadline)
-		if got&mailed != 0 {
+		if got&mailed != 0 && c.stillLoggedIn() {
 			c.writeMail()
 			c.sock.flush()
 		}

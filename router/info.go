@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"runtime"
@@ -24,6 +25,7 @@ var infoSections = []struct {
 	{"Persistence", (*conn).persistenceSection},
 	{"Stats", (*conn).statsSection},
 	{"Replication", (*conn).replicationSection},
+	{"Commandstats", (*conn).commandStatsSection},
 	{"Cluster", (*conn).clusterSection},
 	{"Keyspace", (*conn).keyspaceSection},
 }
@@ -37,10 +39,10 @@ func (c *conn) info(args [][]byte) {
 	named := func(name string) bool {
 		return slices.ContainsFunc(args[1:], func(arg []byte) bool { return command.Equal(arg, name) })
 	}
-	all := len(args) == 1 || named("default") || named("all") || named("everything")
+	usual, all := len(args) == 1 || named("default"), named("all") || named("everything")
 	var r report
 	for _, section := range infoSections {
-		if !all && !named(strings.ToLower(section.title)) {
+		if wanted := all || usual && section.title != "Commandstats" || named(strings.ToLower(section.title)); !wanted {
 			continue
 		}
 		if r.Len() > 0 {
@@ -69,27 +71,14 @@ func (c *conn) serverSection(r *report) {
 }
 
 func (c *conn) clientsSection(r *report) {
-	c.publish()
-	conns := c.router.clients()
-	var blocked, subscribed, watching int
-	for _, other := range conns {
-		s := other.status()
-		if other.shards.Blocked() {
-			blocked++
-		}
-		if s.subscribed() {
-			subscribed++
-		}
-		if s.watched > 0 {
-			watching++
-		}
-	}
-	r.add("connected_clients", len(conns))
+	c.publish(c.round.since)
+	s := c.router.Stats()
+	r.add("connected_clients", s.Clients)
 	r.add("maxclients", c.router.maxClients)
-	r.add("blocked_clients", blocked)
+	r.add("blocked_clients", s.Blocked)
 	r.add("tracking_clients", 0)
-	r.add("pubsub_clients", subscribed)
-	r.add("watching_clients", watching)
+	r.add("pubsub_clients", s.Subscribed)
+	r.add("watching_clients", s.Watching)
 }
 
 func (c *conn) memorySection(r *report) {
@@ -134,13 +123,12 @@ func (c *conn) persistenceSection(r *report) {
 }
 
 func (c *conn) statsSection(r *report) {
-	c.router.mu.Lock()
-	accepted := c.router.lastID
-	c.router.mu.Unlock()
-	r.add("total_connections_received", accepted)
+	s := c.router.Stats()
+	r.add("total_connections_received", s.Accepted)
 	r.add("total_commands_processed", c.router.commands.Load())
-	r.add("rejected_connections", c.router.rejected.Load())
+	r.add("rejected_connections", s.Rejected)
 	r.add("evicted_keys", 0)
+	r.add("acl_access_denied_auth", s.AuthFailures)
 }
 
 // replicationSection agrees with ROLE.
@@ -185,6 +173,8 @@ func (c *conn) configGet(args [][]byte) {
 		{"port", port},
 		{"proto-max-bulk-len", strconv.Itoa(maxElement)},
 		{"save", ""},
+		{"slowlog-log-slower-than", strconv.FormatInt(cmp.Or(c.router.slow.threshold.Microseconds(), -1), 10)},
+		{"slowlog-max-len", strconv.Itoa(slowLogLength)},
 		{"timeout", "0"},
 	} {
 		name := setting[0]

@@ -30,6 +30,15 @@ const (
 	maxSubscriptions = 1 << 20
 	maxLabel         = 64 << 10 // CLIENT SETNAME and SETINFO values
 
+	// A connection that has not logged in may send only what a login takes, and
+	// is closed after maxLoginTime, which also bounds a TLS handshake.
+	strangerArguments = 10
+	strangerElement   = 16 << 10
+	strangerReadAhead = 1 << 20
+	maxLoginTime      = 10 * time.Second
+	// maxLoginQueue is how long a login waits for its password to be checked.
+	maxLoginQueue = 5 * time.Second
+
 	defaultMaxClients = 65536
 	reservedFiles     = 256 // descriptors left for the log, snapshots and peers
 )
@@ -56,7 +65,10 @@ const (
 	acceptRetry    = 50 * time.Millisecond
 )
 
-var requestLimits = request.Limits{Element: maxElement, Request: maxRequest, Arguments: maxArguments, Line: maxLine}
+var (
+	requestLimits  = request.Limits{Element: maxElement, Request: maxRequest, Arguments: maxArguments, Line: maxLine}
+	strangerLimits = request.Limits{Element: strangerElement, Request: maxLine, Arguments: strangerArguments, Line: maxLine}
+)
 
 // clientLimit lowers the wanted number of connections to what the process may
 // open, so that clients can never take the descriptors that storage needs.

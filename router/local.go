@@ -3,6 +3,7 @@ package router
 import (
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"quolist/engine/command"
@@ -37,7 +38,21 @@ func bindHandlers() []handler {
 		"reset":  {(*conn).reset, inTurn | unqueued | whileSubscribed},
 		"select": {(*conn).selectDB, shapesCommands},
 		"hello":  {(*conn).hello, inTurn | shapesCommands},
-		"auth":   {(*conn).auth, 0},
+		"auth":   {(*conn).auth, inTurn},
+
+		"acl|whoami":  {(*conn).aclWhoAmI, 0},
+		"acl|cat":     {(*conn).aclCat, 0},
+		"acl|users":   {(*conn).aclUsers, inTurn},
+		"acl|list":    {(*conn).aclList, inTurn},
+		"acl|getuser": {(*conn).aclGetUser, inTurn},
+		"acl|setuser": {(*conn).aclSetUser, inTurn},
+		"acl|deluser": {(*conn).aclDelUser, inTurn},
+		"acl|help":    {(*conn).help, 0},
+
+		"slowlog|get":   {(*conn).slowLogGet, inTurn},
+		"slowlog|len":   {(*conn).slowLogLen, inTurn},
+		"slowlog|reset": {(*conn).slowLogReset, inTurn},
+		"slowlog|help":  {(*conn).help, 0},
 
 		"multi":   {(*conn).multi, unqueued},
 		"exec":    {(*conn).exec, unqueued},
@@ -97,11 +112,6 @@ func bindHandlers() []handler {
 // which commands to use by it.
 const redisVersion = "8.8.0"
 
-const (
-	errWrongPass = "WRONGPASS invalid username-password pair or user is disabled."
-	defaultUser  = "default"
-)
-
 func (c *conn) ping(args [][]byte) {
 	switch w := c.reply(); {
 	case len(args) > 2:
@@ -136,6 +146,7 @@ func (c *conn) reset([][]byte) {
 		}
 	}
 	c.settings = settings{libName: c.libName, libVersion: c.libVersion}
+	c.logOut()
 	c.reply().Simple("RESET")
 }
 
@@ -152,7 +163,14 @@ func (c *conn) selectDB(args [][]byte) {
 }
 
 func (c *conn) hello(args [][]byte) {
-	chosen, failure := helloSettings(c.settings, args[1:])
+	chosen, credentials, failure := helloSettings(c.settings, args[1:])
+	switch {
+	case failure != "":
+	case credentials != nil && !c.rehearsing:
+		failure = c.authenticate(string(credentials[0]), credentials[1])
+	case c.user == nil:
+		failure = errHelloNoAuth
+	}
 	if failure != "" {
 		c.reply().Error(failure)
 		return
@@ -169,32 +187,32 @@ func (c *conn) hello(args [][]byte) {
 }
 
 // helloSettings applies HELLO's arguments to s, or returns the error to reply with.
-func helloSettings(s settings, args [][]byte) (_ settings, failure string) {
+func helloSettings(s settings, args [][]byte) (_ settings, credentials [][]byte, failure string) {
 	if len(args) == 0 {
-		return s, ""
+		return s, nil, ""
 	}
 	version, err := command.ParseInt(args[0])
 	if err != nil {
-		return s, "ERR Protocol version is not an integer or out of range"
+		return s, nil, "ERR Protocol version is not an integer or out of range"
 	}
 	if version != 2 && version != 3 {
-		return s, "NOPROTO unsupported protocol version"
+		return s, nil, "NOPROTO unsupported protocol version"
 	}
 	s.resp3 = version == 3
 	for args = args[1:]; len(args) > 0; {
 		switch {
 		case command.Equal(args[0], "auth") && len(args) >= 3:
-			failure, args = authenticate(args[1]), args[3:]
+			credentials, args = args[1:3], args[3:]
 		case command.Equal(args[0], "setname") && len(args) >= 2:
 			if bad := checkLabel("Client names", args[1]); bad != "" {
-				return s, bad
+				return s, nil, bad
 			}
 			s.name, args = string(args[1]), args[2:]
 		default:
-			return s, "ERR Syntax error in HELLO option '" + excerpt(args[0]) + "'"
+			return s, nil, "ERR Syntax error in HELLO option '" + excerpt(args[0]) + "'"
 		}
 	}
-	return s, failure
+	return s, credentials, ""
 }
 
 func (s *settings) protocol() int {
@@ -202,27 +220,6 @@ func (s *settings) protocol() int {
 		return 3
 	}
 	return 2
-}
-
-// authenticate returns the error for a login as user, if any. The one user has
-// no password, and so accepts every one.
-func authenticate(user []byte) (failure string) {
-	if string(user) != defaultUser {
-		return errWrongPass
-	}
-	return ""
-}
-
-func (c *conn) auth(args [][]byte) {
-	switch len(args) {
-	case 2:
-		c.reply().Error("ERR AUTH <password> called without any password configured for the default user. " +
-			"Are you sure your configuration is correct?")
-	case 3:
-		c.conclude(authenticate(args[1]))
-	default:
-		c.reply().Error(resp.ErrSyntax)
-	}
 }
 
 func (c *conn) time([][]byte) {
@@ -304,6 +301,11 @@ func (c *conn) conclude(failure string) {
 	} else {
 		c.reply().OK()
 	}
+}
+
+// errSubcommand is the error for a subcommand with too many arguments.
+func errSubcommand(args [][]byte) string {
+	return "ERR unknown subcommand or wrong number of arguments for '" + string(args[1]) + "'. Try " + strings.ToUpper(string(args[0])) + " HELP."
 }
 
 // excerpt returns as much of a client's argument as an error should quote.

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"quolist/engine/command"
+	"quolist/router/acl"
 )
 
 const (
@@ -19,9 +20,10 @@ type transaction struct {
 	commands []queued
 	lengths  []int // of every argument, in order
 	data     []byte
-	args     [][]byte // scratch space for all
-	local    int      // how many of commands are Local
-	failure  string   // if set, EXEC's reply
+	args     [][]byte  // scratch space for all
+	local    int       // how many of commands are Local
+	failure  string    // if set, EXEC's reply
+	user     *acl.User // as it was at MULTI
 }
 
 type queued struct {
@@ -80,6 +82,7 @@ func (c *conn) multi([][]byte) {
 		return
 	}
 	c.tx, _ = transactions.Get().(*transaction)
+	c.tx.user = c.user
 	if c.refused() {
 		c.tx.failure = c.refusal.Error()
 	}
@@ -129,6 +132,9 @@ func (c *conn) exec([][]byte) {
 	if t.failure == "" && c.refused() {
 		t.failure = c.refusal.Error()
 	}
+	if t.failure == "" {
+		t.failure = c.recheck(t)
+	}
 	switch {
 	case t.failure != "":
 		c.dropWatch()
@@ -137,7 +143,7 @@ func (c *conn) exec([][]byte) {
 		c.execMixed(t)
 	default:
 		c.watched = 0
-		c.expect(execSpec, len(t.commands))
+		c.expect(execSpec, nil, len(t.commands))
 		c.shards.Begin(len(t.commands), c.resp3)
 		for spec, args := range t.all() {
 			c.forward(spec, args)
@@ -167,8 +173,10 @@ func (c *conn) execMixed(t *transaction) {
 	for spec, args := range t.all() {
 		if h := c.router.handlers[spec.ID]; h.run != nil {
 			h.run(c, args)
+			c.count(spec, nil, 0)
 		} else {
 			replies = replies[1:]
+			c.count(spec, replies[0], 0)
 			c.reply().Raw(replies[0])
 		}
 		c.spill()
@@ -184,6 +192,7 @@ func (c *conn) runDataCommands(t *transaction) (replies [][]byte) {
 
 	// SELECT and HELLO are rehearsed, since they shape the commands after them.
 	before, mark := c.settings, len(c.round.out.Buf)
+	c.rehearsing = true
 	for spec, args := range t.all() {
 		switch h := c.router.handlers[spec.ID]; {
 		case h.run == nil:
@@ -193,7 +202,7 @@ func (c *conn) runDataCommands(t *transaction) (replies [][]byte) {
 			c.round.out.Buf = c.round.out.Buf[:mark]
 		}
 	}
-	c.settings = before
+	c.settings, c.rehearsing = before, false
 
 	for c.shards.Pending() > 0 {
 		some, gone := c.shards.Next()

@@ -3,6 +3,7 @@ package router
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"quolist/engine/command"
 	"quolist/engine/resp"
@@ -17,6 +18,9 @@ type round struct {
 	next    int         // turns already answered
 	parked  bool        // the current call of Next has waited
 	header  [24]byte    // space for the array header of EXEC's reply
+	resets  int         // counts the times that out was emptied
+	keys    []byte      // each turn's first key, for the slow log
+	since   time.Time   // when the commands now running began, moved on by the time that they were parked
 }
 
 // turn is the place of one reply from dispatch.
@@ -26,12 +30,15 @@ type turn struct {
 	after int   // the bytes of round.out that precede it
 	block int   // for EXEC, the number of commands in the transaction
 	end   int64 // once written, the offset in the outgoing stream at which it ends
+
+	args, keyFrom, keyTo int32 // for the slow log; the key is in round.keys
 }
 
 var rounds = sync.Pool{New: func() any { return new(round) }}
 
 func borrowRound() *round {
 	r, _ := rounds.Get().(*round)
+	r.since = time.Now()
 	return r
 }
 
@@ -44,7 +51,19 @@ func (r *round) giveBack() {
 
 func (r *round) reset() {
 	r.out.Buf, r.written, r.turns, r.next = r.out.Buf[:0], 0, r.turns[:0], 0
+	r.keys = r.keys[:0]
+	r.resets++
 }
+
+// lap returns how long the commands that have just finished took.
+func (r *round) lap(now time.Time) time.Duration {
+	took := now.Sub(r.since)
+	r.since = now
+	return took
+}
+
+// exclude takes the time from start until now out of the current lap.
+func (r *round) exclude(start time.Time) { r.since = r.since.Add(time.Since(start)) }
 
 func (r *round) waiting() bool { return r.next < len(r.turns) }
 
@@ -59,6 +78,16 @@ func (r *round) shrink() {
 	if left := r.turns[r.next:]; cap(r.turns) > 2*len(left)+keptTurns {
 		r.turns, r.next = slices.Concat(left), 0
 	}
+	if r.waiting() {
+		from := r.turns[r.next].keyFrom
+		if left := r.keys[from:]; cap(r.keys) > 2*len(left)+keptBytes {
+			for i := range r.turns {
+				r.turns[i].keyFrom -= from
+				r.turns[i].keyTo -= from
+			}
+			r.keys = append([]byte(nil), left...)
+		}
+	}
 }
 
 // reply returns the writer for the router's own answer to the current command.
@@ -69,13 +98,16 @@ func (c *conn) reply() *resp.Writer {
 
 // forward hands a command to dispatch.
 func (c *conn) forward(spec *command.Spec, args [][]byte) {
-	c.expect(spec, 0)
+	c.expect(spec, args, 0)
 	c.shards.Add(spec, args, c.db, c.resp3)
 }
 
-func (c *conn) expect(spec *command.Spec, block int) {
+func (c *conn) expect(spec *command.Spec, args [][]byte, block int) {
 	r := c.round
-	r.turns = append(r.turns, turn{spec: spec, db: c.db, after: len(r.out.Buf), block: block})
+	t := turn{spec: spec, db: c.db, after: len(r.out.Buf), block: block, args: int32(len(args)), keyFrom: int32(len(r.keys))}
+	r.keys = append(r.keys, firstKey(spec, args)...)
+	t.keyTo = int32(len(r.keys))
+	r.turns = append(r.turns, t)
 	c.usesShards = true
 }
 
@@ -86,7 +118,7 @@ func (c *conn) settle() bool {
 	r := c.round
 	c.parser.Release()
 	c.sock.in.shrink()
-	c.publish()
+	c.publish(r.since)
 	if !r.waiting() || r.turns[r.next].spec.Is(command.Blocking) {
 		// Replies that are ready must not wait behind a command that may park.
 		c.flush()
@@ -122,10 +154,11 @@ func (c *conn) deliver(replies [][]byte, gone bool) (ok bool) {
 
 	r := c.round
 	first := r.next
+	c.countBatch(r.turns[first:], replies, r.lap(time.Now()))
 	for _, reply := range replies {
 		c.writeReply(reply)
 	}
-	c.publish()
+	c.publish(r.since)
 	c.flush()
 
 	written := len(replies)

@@ -6,7 +6,7 @@
 // that has arrived, then collect and write the replies. Invariants:
 //
 //   - Replies, and the effects that anyone can see, keep the order of the commands.
-//   - Every command passes through conn.admit.
+//   - Every command passes through conn.admit, which checks the user's rights.
 //   - A reply is reported as written only once all of it is in the socket.
 //   - A connection that is waiting gives back the buffers that it is not using.
 //
@@ -15,6 +15,7 @@ package router
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -28,6 +29,7 @@ import (
 
 	"quolist/engine/command"
 	"quolist/node/cluster"
+	"quolist/router/acl"
 	"quolist/router/dispatch"
 )
 
@@ -40,6 +42,10 @@ type Config struct {
 	Advertise  string // the host:port at which clients reach this router
 	MaxClients int    // zero for the default
 	Log        *slog.Logger
+
+	Users         *acl.Directory
+	TLS           *tls.Config   // nil for plaintext
+	SlowThreshold time.Duration // of the slow log; zero turns it off
 
 	// Admin runs "QUOLIST args...". Its result is sent as a bulk string. ctx
 	// ends when the Router closes.
@@ -60,12 +66,16 @@ type Usage struct {
 type Router struct {
 	config     Config
 	maxClients int
+	loginTime  time.Duration // see maxLoginTime
 	started    time.Time
 	runID      string
 	handlers   []handler // by command.Spec.ID
 
-	commands atomic.Int64
-	rejected atomic.Int64
+	commands     atomic.Int64
+	rejected     atomic.Int64
+	authFailures atomic.Int64
+	counters     [stripes][]counters // each by command.Spec.ID
+	slow         slowLog
 
 	mu         sync.Mutex
 	conns      map[int64]*conn
@@ -79,7 +89,13 @@ type Router struct {
 // New returns a Router that accepts nobody until Serve is called.
 func New(c Config) *Router {
 	life, end := context.WithCancel(context.Background())
-	return &Router{
+	if c.TLS != nil {
+		c.TLS = c.TLS.Clone()
+		c.TLS.DynamicRecordSizingDisabled = true // sendSealed chooses the records
+	}
+	r := &Router{
+		loginTime:  maxLoginTime,
+		slow:       slowLog{threshold: c.SlowThreshold},
 		config:     c,
 		maxClients: clientLimit(c.MaxClients),
 		started:    time.Now(),
@@ -89,11 +105,16 @@ func New(c Config) *Router {
 		life:       life,
 		end:        end,
 	}
+	for i := range r.counters {
+		r.counters[i] = make([]counters, len(command.All()))
+	}
+	return r
 }
 
 // Serve accepts clients. It returns nil after Close.
 func (r *Router) Serve() error {
 	go r.watchIsolation()
+	go r.watchUsers()
 	for failing := false; ; {
 		nc, err := r.config.Listener.Accept()
 		switch {

@@ -14,6 +14,7 @@ import (
 	"quolist/engine/command"
 	"quolist/node/cluster"
 	"quolist/raft/link"
+	"quolist/router/acl"
 	"quolist/router/dispatch"
 	"quolist/test/client"
 	"quolist/test/proc"
@@ -33,7 +34,7 @@ func listen(t testing.TB) net.Listener {
 
 // startRouter runs a router that has found no cluster, which is enough for
 // Local commands. test/protocol covers the rest.
-func startRouter(t testing.TB, maxClients int) (r *Router, addr string) {
+func startRouter(t testing.TB, maxClients int, adjustments ...func(*Router)) (r *Router, addr string) {
 	t.Helper()
 	log, view, l := slog.New(slog.DiscardHandler), new(cluster.View), listen(t)
 	mesh := link.New(link.Config{Self: "router", Listener: listen(t), Log: log})
@@ -42,6 +43,7 @@ func startRouter(t testing.TB, maxClients int) (r *Router, addr string) {
 	addr = l.Addr().String()
 	r = New(Config{
 		Listener: l, Dispatcher: d, View: view, Version: "test", Advertise: addr, MaxClients: maxClients, Log: log,
+		Users: acl.NewDirectory(view, nil, ""),
 		Usage: func() Usage { return Usage{UsedMemory: 1536, Keys: [16]int{3: 7}, Expiring: [16]int{3: 2}} },
 		Live:  func() []string { return []string{addr, "other.test:6380"} },
 		Admin: func(ctx context.Context, args [][]byte) ([]byte, error) {
@@ -51,6 +53,9 @@ func startRouter(t testing.TB, maxClients int) (r *Router, addr string) {
 			return args[0], ctx.Err()
 		},
 	})
+	for _, adjust := range adjustments {
+		adjust(r)
+	}
 	served := make(chan error, 1)
 	go func() { served <- r.Serve() }()
 	t.Cleanup(func() {

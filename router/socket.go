@@ -32,9 +32,11 @@ var expired = time.Unix(1, 0)
 //
 // Only signal and kill may be called from other goroutines.
 type socket struct {
-	conn  net.Conn
-	raw   syscall.RawConn
-	stall time.Duration // see maxStall
+	conn      net.Conn
+	raw       syscall.RawConn
+	stall     time.Duration // see maxStall
+	cipher    *cipher       // nil without TLS
+	readAhead int           // see maxReadAhead
 
 	in   input
 	more bool // the last read filled its buffer, so the kernel may hold more
@@ -71,7 +73,7 @@ func (s *socket) init(nc net.Conn) error {
 	if err != nil {
 		return err
 	}
-	s.conn, s.raw, s.stall = nc, raw, maxStall
+	s.conn, s.raw, s.stall, s.readAhead = nc, raw, maxStall, maxReadAhead
 	s.onRead, s.onWrite, s.onProbe = s.readFD, s.writeFD, s.probeFD
 	return nil
 }
@@ -143,7 +145,13 @@ func (s *socket) read(want signals, deadline time.Time, block bool) (arrived boo
 
 func (s *socket) readFD(fd uintptr) (done bool) {
 	room := s.in.room()
-	n, err := ignoringInterrupts(unix.Read, fd, room)
+	var n int
+	var err error
+	if s.cipher == nil {
+		n, err = ignoringInterrupts(unix.Read, fd, room)
+	} else {
+		n, s.eof, err = s.cipher.read(fd, room)
+	}
 	switch {
 	case errors.Is(err, unix.EAGAIN):
 		s.in.shrink()
@@ -166,7 +174,7 @@ func ignoringInterrupts(call func(int, []byte) (int, error), fd uintptr, b []byt
 }
 
 // flooded reports whether the client has sent too much that cannot be run yet.
-func (s *socket) flooded() bool { return len(s.in.unread()) > maxReadAhead }
+func (s *socket) flooded() bool { return len(s.in.unread()) > s.readAhead }
 
 // write buffers b for the client. Like flush, it may take in more input, which
 // invalidates slices of the unread bytes.
@@ -198,8 +206,17 @@ func (s *socket) flush() {
 }
 
 func (s *socket) send(b []byte) {
+	if s.cipher != nil {
+		s.sendSealed(b)
+	} else {
+		s.sent += int64(s.transmit(b))
+	}
+}
+
+// transmit returns how much of b the kernel took: all, unless s is broken.
+func (s *socket) transmit(b []byte) (sent int) {
 	if s.broken {
-		return
+		return 0
 	}
 	s.unsent = b
 	if err := s.raw.Write(s.onWrite); err != nil {
@@ -207,10 +224,10 @@ func (s *socket) send(b []byte) {
 	}
 	rest := s.unsent
 	s.unsent = nil
-	s.sent += int64(len(b) - len(rest))
-	if len(rest) > 0 && !s.broken {
-		s.sendSlowly(rest)
+	if sent = len(b) - len(rest); len(rest) > 0 && !s.broken {
+		sent += s.sendSlowly(rest)
 	}
+	return sent
 }
 
 func (s *socket) writeFD(fd uintptr) (done bool) {
@@ -223,8 +240,7 @@ func (s *socket) writeFD(fd uintptr) (done bool) {
 // sendSlowly writes to a full socket while it goes on reading. Some clients
 // send a whole pipeline before they read anything, and would otherwise wait for
 // the router while it waits for them.
-func (s *socket) sendSlowly(b []byte) {
-	var sent int
+func (s *socket) sendSlowly(b []byte) (sent int) {
 	var heard atomic.Bool
 	done := make(chan struct{})
 	go func() {
@@ -240,8 +256,8 @@ func (s *socket) sendSlowly(b []byte) {
 	}
 	<-done
 	s.take(finished)
-	s.sent += int64(sent)
 	s.broken = sent < len(b)
+	return sent
 }
 
 // writeWhileAlive kills a client that for s.stall neither reads nor is heard from.
@@ -308,6 +324,9 @@ func (s *socket) acknowledged() bool {
 // close ends the connection. Closing with unread input resets it and discards
 // what is in transit, so the last replies get a moment to arrive.
 func (s *socket) close() {
+	if s.cipher != nil {
+		s.sayGoodbye()
+	}
 	if n, connected := s.inTransit(); connected && n > 0 {
 		if half, ok := s.conn.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
 			s.acknowledged()

@@ -117,6 +117,7 @@ func (s *Spec) Categories() []string {
 	if s.container() {
 		return []string{"@slow"}
 	}
+	waits := s.Name == "wait" || s.Name == "waitaof"
 	return applying([]trait{
 		{s.Group == "generic" || s.Is(AllShards), "@keyspace"},
 		{s.readsData() && !s.Is(Script), "@read"},
@@ -129,12 +130,12 @@ func (s *Spec) Categories() []string {
 		{s.Group == "bitmap", "@bitmap"},
 		{s.Group == "stream", "@stream"},
 		{s.Group == "pubsub" && s.Name != "pubsub|help", "@pubsub"},
-		{s.Is(Admin), "@admin"},
+		{s.Is(Admin) || s.Name == "role", "@admin"},
 		{s.Is(Fast), "@fast"},
 		{!s.Is(Fast), "@slow"},
-		{s.Is(Blocking), "@blocking"},
-		{s.Is(Admin) || s.Is(AllShards) && !s.Is(Fast), "@dangerous"},
-		{s.Group == "connection", "@connection"},
+		{s.Is(Blocking) || waits, "@blocking"},
+		{s.Is(Admin) || s.Is(AllShards) && !s.Is(Fast) || s.Name == "role" || s.Name == "info", "@dangerous"},
+		{s.Group == "connection" || waits || strings.HasPrefix(s.Name, "command"), "@connection"},
 		{s.Group == "transactions", "@transaction"},
 		{s.Group == "scripting", "@scripting"},
 	})

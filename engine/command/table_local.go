@@ -6,6 +6,7 @@ const local = Local | NoScript
 func init() {
 	registerConnection()
 	registerServer()
+	registerUsers()
 	register("transactions", []Spec{
 		{Name: "multi", Arity: 1, Flags: local | Fast,
 			Summary: "Start queueing commands for a transaction."},
@@ -69,7 +70,7 @@ func registerConnection() {
 		{Name: "hello", Arity: -1, Flags: local | Fast | NoAuth, Syntax: "[protover [AUTH username password] [SETNAME name]]",
 			Summary: "Choose RESP2 or RESP3 and describe the server."},
 		{Name: "auth", Arity: -2, Flags: local | Fast | NoAuth, Syntax: "[username] password",
-			Summary: "Log in. The only user is default, which has no password."},
+			Summary: "Log in, as the user default unless another is named."},
 		{Name: "client", Arity: -2, Flags: local,
 			Summary: "Inspect and control the connections of this router."},
 		{Name: "client|id", Arity: 2, Flags: local,
@@ -125,7 +126,33 @@ func registerServer() {
 		{Name: "command|list", Arity: -2, Flags: local, Syntax: "[FILTERBY <MODULE name|ACLCAT category|PATTERN pattern>]",
 			Summary: "List the names of commands."},
 		{Name: "command|help", Arity: 2, Flags: local, Summary: "List the subcommands."},
+		{Name: "slowlog", Arity: -2, Flags: local,
+			Summary: "Inspect this router's slowest recent commands."},
+		{Name: "slowlog|get", Arity: -2, Flags: local | Admin, Syntax: "[count]",
+			Summary: "List slow commands, newest first, each with its first key only."},
+		{Name: "slowlog|len", Arity: 2, Flags: local | Admin, Summary: "Count the slow log's entries."},
+		{Name: "slowlog|reset", Arity: 2, Flags: local | Admin, Summary: "Empty the slow log."},
+		{Name: "slowlog|help", Arity: 2, Flags: local, Summary: "List the subcommands."},
 		{Name: "quolist", Arity: -2, Flags: local | Admin | NoMulti, Syntax: "operation [arg [arg ...]]",
 			Summary: "Administer the cluster; this is how quolistctl talks to it."},
+	})
+}
+
+func registerUsers() {
+	register("server", []Spec{
+		{Name: "acl", Arity: -2, Flags: local,
+			Summary: "Manage the cluster's users."},
+		{Name: "acl|setuser", Arity: -3, Flags: local | Admin, Syntax: "username [rule [rule ...]]",
+			Summary: "Create or change a user, on every router."},
+		{Name: "acl|getuser", Arity: 3, Flags: local | Admin, Syntax: "username",
+			Summary: "Describe a user."},
+		{Name: "acl|deluser", Arity: -3, Flags: local | Admin, Syntax: "username [username ...]",
+			Summary: "Delete users and close their connections."},
+		{Name: "acl|list", Arity: 2, Flags: local | Admin, Summary: "List the users with their rules."},
+		{Name: "acl|users", Arity: 2, Flags: local | Admin, Summary: "List the users' names."},
+		{Name: "acl|whoami", Arity: 2, Flags: local, Summary: "Name the connection's user."},
+		{Name: "acl|cat", Arity: -2, Flags: local, Syntax: "[category]",
+			Summary: "List the categories, or the commands in one."},
+		{Name: "acl|help", Arity: 2, Flags: local, Summary: "List the subcommands."},
 	})
 }

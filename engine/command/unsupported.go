@@ -8,9 +8,9 @@ import (
 // redisOnly names Redis commands for which "unknown" alone would suggest a
 // typing mistake. It is consulted only for names that are not in the table.
 var redisOnly = strings.Fields(`
-	acl asking bgrewriteaof bgsave debug failover latency lastsave lolwut module
+	asking bgrewriteaof bgsave debug failover latency lastsave lolwut module
 	monitor psync readonly readwrite replconf replicaof save shutdown slaveof
-	slowlog swapdb sync
+	swapdb sync
 	dump migrate move randomkey restore sort sort_ro
 	bitcount bitfield_ro bitop bitpos getbit setbit
 	delex digest getrange lcs msetex setrange substr

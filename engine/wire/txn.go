@@ -12,7 +12,9 @@ type Txn struct {
 	Floor uint64
 	// Ticket is the place in its source's line of a blocking move, or 0.
 	Ticket uint64
-	Ops    []byte
+	// User limits what its scripts may call; see acl.User.Pass.
+	User []byte
+	Ops  []byte
 }
 
 // Code implements Message.
@@ -21,6 +23,7 @@ func (t *Txn) Code(c *Coder) {
 	Number(c, &t.ID)
 	Number(c, &t.Floor)
 	Number(c, &t.Ticket)
+	c.Bytes(&t.User)
 	c.Bytes(&t.Ops)
 }
 

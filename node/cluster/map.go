@@ -26,6 +26,12 @@ type Map struct {
 	Shards         []Shard   `json:"shards"`            // by ID, so the control group is first
 	Retired        []link.ID `json:"retired,omitempty"` // former nodes, which may never return
 	Settings       Settings  `json:"settings"`
+	Users          []User    `json:"users,omitempty"` // by name
+
+	// LastShard is the highest id given out since the founding. Ids are never reused.
+	LastShard slot.Shard `json:"last_shard,omitempty"`
+	// Restore names the last restore, for a client that missed how it ended.
+	Restore string `json:"restore,omitempty"`
 
 	index  sync.Once
 	owners []slot.Shard
@@ -57,6 +63,11 @@ type Node struct {
 type Shard struct {
 	ID    slot.Shard `json:"id"`
 	Slots Ranges     `json:"slots,omitempty"`
+
+	// Incoming are the slots of other shards that are to move here.
+	Incoming Ranges `json:"incoming,omitempty"`
+	// Leaving says that the shard is to be removed once it has no slots.
+	Leaving bool `json:"leaving,omitempty"`
 
 	// Replicas are the nodes that run the group: Target, and during a move
 	// every node that may still be in the Raft configuration.
@@ -92,12 +103,21 @@ func (m *Map) Owner(s slot.Slot) slot.Shard {
 func (m *Map) indexOwners() {
 	m.owners = make([]slot.Shard, slot.Count)
 	for _, shard := range m.Shards {
-		for _, r := range shard.Slots {
-			for s := r.First; s <= r.Last; s++ {
-				m.owners[s] = shard.ID
-			}
+		for s := range shard.Slots.All() {
+			m.owners[s] = shard.ID
 		}
 	}
+}
+
+// NewestShard returns the highest id that a shard has ever had.
+func (m *Map) NewestShard() slot.Shard { return max(m.LastShard, slot.Shard(m.FoundingShards)) }
+
+// Removed reports whether a shard is gone, as opposed to being newer than m.
+func (m *Map) Removed(id slot.Shard) bool { return id <= m.NewestShard() && m.Shard(id) == nil }
+
+// Resharding reports whether any slot is to move or any shard to be removed.
+func (m *Map) Resharding() bool {
+	return slices.ContainsFunc(m.Shards, func(s Shard) bool { return s.Leaving || len(s.Incoming) > 0 })
 }
 
 // Node returns the node with the given id, or nil.
@@ -138,11 +158,12 @@ func (m *Map) NameOf(id link.ID) string {
 func (m *Map) Clone() *Map {
 	c := &Map{
 		ID: m.ID, Version: m.Version, FoundingShards: m.FoundingShards, Settings: m.Settings,
-		Nodes: slices.Clone(m.Nodes), Shards: slices.Clone(m.Shards), Retired: slices.Clone(m.Retired),
+		LastShard: m.LastShard, Restore: m.Restore,
+		Nodes: slices.Clone(m.Nodes), Shards: slices.Clone(m.Shards), Retired: slices.Clone(m.Retired), Users: slices.Clone(m.Users),
 	}
 	for i := range c.Shards {
 		s := &c.Shards[i]
-		s.Slots = slices.Clone(s.Slots)
+		s.Slots, s.Incoming = slices.Clone(s.Slots), slices.Clone(s.Incoming)
 		s.Replicas, s.Target, s.Founders = slices.Clone(s.Replicas), slices.Clone(s.Target), slices.Clone(s.Founders)
 	}
 	return c
@@ -178,13 +199,11 @@ func (m *Map) UnmarshalJSON(data []byte) error {
 	}
 	var owned slot.Set
 	for _, shard := range m.Shards[1:] {
-		for _, r := range shard.Slots {
-			for s := r.First; s <= r.Last; s++ {
-				if owned.Has(s) {
-					return fmt.Errorf("slot %d has two owners", s)
-				}
-				owned.Add(s)
+		for s := range shard.Slots.All() {
+			if owned.Has(s) {
+				return fmt.Errorf("slot %d has two owners", s)
 			}
+			owned.Add(s)
 		}
 	}
 	if n := slot.Count - owned.Len(); n > 0 {

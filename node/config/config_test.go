@@ -36,8 +36,9 @@ func TestFlagBeatsVariableBeatsFile(t *testing.T) {
 	t.Setenv("QUOLIST_NAME", "variable")
 	t.Setenv("QUOLIST_ZONE", "variable")
 	t.Setenv("QUOLIST_JOIN", "a, b:1 ,[::1]:2,")
+	t.Setenv("QUOLIST_PASSWORD", "hunter2")
 	t.Setenv("QUOLIST_PORT", "tcp://set-by-kubernetes")
-	file := "name = 'file'\nzone = 'file'\nshards = 8\njoin = ['file']\npeer-secret = 'hunter2'"
+	file := "name = 'file'\nzone = 'file'\nshards = 8\njoin = ['file']"
 	c, f, err := load(t, (*Config).NodeFlags, file, "--name", "flag")
 	if err != nil {
 		t.Fatal(err)

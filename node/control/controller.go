@@ -166,8 +166,12 @@ func (c *Controller) edit(ctx context.Context, e Edit, submit func(context.Conte
 	from := c.view.Load()
 	to, reply := from.Clone(), editReply{Map: from}
 	err := e.apply(to, c.up)
-	if err == nil && e.Op != opJoin && e.Op != opSettle && e.Op != opPrefer {
-		reply.Plan, err = plan(from, to, c.surveyLeaders(ctx, from))
+	if err == nil && e.Op != opJoin && e.Op != opSettle && e.Op != opPrefer && e.Op != opUsers {
+		seen := c.surveyLeaders(ctx, from)
+		reply.Plan, err = plan(from, to, seen)
+		if err == nil && (e.Op == opAddShards || e.Op == RemoveShards || e.Op == MoveSlots) {
+			err = planSlots(&reply.Plan, from, to, seen)
+		}
 	}
 	if err != nil {
 		reply.Refusal = RefusalError(err.Error())

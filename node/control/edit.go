@@ -30,11 +30,7 @@ func Found(id string, nodes []cluster.Node, shards, replicas int) *cluster.Map {
 		m.Shards = append(m.Shards, cluster.Shard{ID: id, Slots: cluster.RangesOf(slot.Founding(id, shards))})
 	}
 	place(m, func(link.ID) bool { return true })
-	for i := range m.Shards {
-		s := &m.Shards[i]
-		s.Moving = false
-		s.Founders = append([]link.ID{s.Preferred}, without(s.Target, s.Preferred)...)
-	}
+	nameFounders(m.Shards)
 	return m
 }
 
@@ -52,17 +48,25 @@ const (
 	Remove    Op = "remove"
 	Rebalance Op = "rebalance"
 	Set       Op = "set" // Name, Value
+
+	opAddShards  Op = "add-shards"    // Shard, the last id to add
+	RemoveShards Op = "remove-shards" // Shards
+	MoveSlots    Op = "move-slots"    // Slots, Shard
 )
 
 // Edit asks the control group's leader for a change to the map.
 type Edit struct {
-	Op     Op           `json:"op"`
-	Node   cluster.Node `json:"node,omitzero"`
-	Name   string       `json:"name,omitempty"`
-	Value  string       `json:"value,omitempty"`
-	Shard  slot.Shard   `json:"shard,omitempty"`
-	Epoch  uint64       `json:"epoch,omitempty"`
-	DryRun bool         `json:"dry_run,omitempty"`
+	Op     Op             `json:"op"`
+	Node   cluster.Node   `json:"node,omitzero"`
+	Name   string         `json:"name,omitempty"`
+	Value  string         `json:"value,omitempty"`
+	Shard  slot.Shard     `json:"shard,omitempty"`
+	Shards []slot.Shard   `json:"shards,omitempty"`
+	Slots  cluster.Ranges `json:"slots,omitempty"`
+	Epoch  uint64         `json:"epoch,omitempty"`
+	DryRun bool           `json:"dry_run,omitempty"`
+
+	Users cluster.UserChange `json:"users,omitzero"`
 }
 
 // apply changes m, or says why not.
@@ -71,11 +75,19 @@ func (e Edit) apply(m *cluster.Map, up func(link.ID) bool) error {
 	switch e.Op {
 	case opSync:
 		return nil
+	case opUsers:
+		return e.Users.Apply(m)
 	case opSettle:
 		settle(m, e.Shard, e.Epoch)
 		return nil
 	case opPrefer:
 		return prefer(m, e.Shard, e.Name)
+	case opAddShards:
+		return addShards(m, e.Shard, up)
+	case RemoveShards:
+		return removeShards(m, e.Shards)
+	case MoveSlots:
+		return moveSlots(m, e.Slots, e.Shard)
 	case opJoin:
 		err = join(m, e.Node, up)
 	case Drain:

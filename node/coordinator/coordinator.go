@@ -28,6 +28,7 @@ import (
 	"quolist/node/cluster"
 	"quolist/node/fault"
 	"quolist/raft/link"
+	"quolist/router/acl"
 )
 
 const (
@@ -66,6 +67,7 @@ type Coordinator struct {
 	epoch    wire.Epoch
 	couriers map[slot.Shard]*courier
 	scripts  *script.Runner
+	passes   acl.Passes
 	reach    map[string]reach // of the scripts that touched undeclared keys, by SHA
 	timer    *time.Timer
 	streams  uint64 // numbers exports and imports
@@ -116,6 +118,7 @@ func (c *Coordinator) pause(ctx context.Context, d time.Duration) {
 func (c *Coordinator) Run(ctx context.Context) {
 	defer close(c.over)
 	var plans []wire.Committed
+	var previous *epoch
 	c.config.Inspect(slot.Control, func(e *engine.Shard) { plans = e.Outbox() })
 	for choreTurn := false; ctx.Err() == nil; {
 		m := c.config.View.Load()
@@ -133,14 +136,16 @@ func (c *Coordinator) Run(ctx context.Context) {
 		}
 		c.collect()
 		e := c.admit(ctx, m)
+		e.linger(previous)
 		c.advance(plans, e)
-		if plans = nil; len(e.txns) == 0 && len(e.verdicts) == 0 {
+		if plans, previous = nil, e; len(e.txns) == 0 && len(e.verdicts) == 0 && e.expected == 0 {
 			if len(c.chores) == 0 {
 				c.pause(ctx, time.Duration(min(len(c.queue), 1))*recheck)
 			}
 			continue
 		}
 		c.awaitHolds(ctx, e)
+		c.join(ctx, e)
 		hit("txn-held", e)
 		e.plan()
 		hit("txn-planned", e)
@@ -181,9 +186,8 @@ func (c *Coordinator) collect() {
 // admit starts an epoch with the queued transactions whose shards are answering.
 func (c *Coordinator) admit(ctx context.Context, m *cluster.Map) *epoch {
 	e := newEpoch(ctx, c, m)
-	size := 0
 	c.queue = slices.DeleteFunc(c.queue, func(t *txn) bool {
-		if size >= epochBytes {
+		if e.size >= epochBytes {
 			return false
 		}
 		t.survey(m, c.reach)
@@ -196,7 +200,6 @@ func (c *Coordinator) admit(ctx context.Context, m *cluster.Map) *epoch {
 				return false
 			}
 		}
-		size += len(t.Ops)
 		e.include(t)
 		return true
 	})

@@ -13,6 +13,7 @@ import (
 	"quolist/engine/script"
 	"quolist/engine/slot"
 	"quolist/engine/span"
+	"quolist/router/acl"
 )
 
 const (
@@ -62,7 +63,7 @@ func (p *planner) runScript() error {
 	}
 	marks := p.mark(nil)
 	run := scriptRun{
-		epoch: p.epoch, db: int(p.DB),
+		epoch: p.epoch, db: int(p.DB), user: c.passes.User(p.txn.User),
 		readOnly: !p.spec.Is(command.Write) || script.ReadOnly(source),
 	}
 	reply, err := c.scripts.Run(script.Request{
@@ -123,6 +124,7 @@ func (p *planner) widen(sha string, shard slot.Shard) {
 // scriptRun answers one script's calls.
 type scriptRun struct {
 	*epoch
+	user     *acl.User // nil if it may do anything
 	db       int
 	readOnly bool
 	wrote    bool
@@ -139,6 +141,12 @@ func (r *scriptRun) call(args [][]byte, resp3 bool) ([]byte, error) {
 			out.Error("ERR Unknown Redis command called from script")
 		}
 		return out.Buf, nil //nolint:nilerr // the script may catch it
+	}
+	if r.user != nil {
+		if denial := r.user.Check(spec, args); denial != acl.Allowed {
+			out.Error("ERR ACL failure in script: " + denial.Explain(r.user.Name, spec))
+			return out.Buf, nil
+		}
 	}
 	keys := spec.KeyIndexes(nil, args)
 	changesData := spec.Is(command.Write) && !spec.Is(command.System)

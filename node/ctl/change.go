@@ -1,7 +1,7 @@
 package ctl
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,23 +20,26 @@ const progressInterval = 100 * time.Millisecond
 // changeCommand completes cmd as one that previews a change, asks, makes it and
 // waits for its moves. The cluster carries the moves out, so they go on without it.
 func (a *app) changeCommand(cmd *cobra.Command, confirm bool, words ...string) *cobra.Command {
-	var yes, dryRun bool
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask; quorum checks still apply")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the plan and change nothing")
+	return a.changeBy(cmd, confirm, prefixed(words...))
+}
+
+// changeBy is changeCommand for a request that depends on flags.
+func (a *app) changeBy(cmd *cobra.Command, confirm bool, words func(args []string) []string) *cobra.Command {
+	consent := cli.NewConsent(cmd)
 	cmd.RunE = cli.Action(func(cmd *cobra.Command, args []string) error {
-		ctx, request := cmd.Context(), slices.Concat(words, args)
+		ctx, request := cmd.Context(), words(args)
 		plan, err := ask[cluster.Plan](ctx, a.client, replyTimeout, append(request, "DRY-RUN")...)
 		if err != nil {
 			return err
 		}
-		if dryRun {
+		if consent.DryRun {
 			return a.print(cmd, plan, planText(plan))
 		}
 		// Removing a node is final even when it holds nothing.
-		if len(plan.Moves) > 0 || cmd.Name() == "remove" {
+		if len(plan.Moves) > 0 || len(plan.Slots) > 0 || cmd.Name() == "remove" {
 			cmd.PrintErr(planText(plan))
-			if confirm && !yes && !agreed(cmd) {
-				return errors.New("not confirmed; nothing was changed; pass --yes to go ahead without being asked")
+			if confirm && !consent.Given() {
+				return cli.ErrDeclined
 			}
 		}
 		w := watcher{client: a.client}
@@ -54,21 +57,6 @@ func (a *app) changeCommand(cmd *cobra.Command, confirm bool, words ...string) *
 	return cmd
 }
 
-func agreed(cmd *cobra.Command) bool {
-	cmd.PrintErr("Go ahead? [y/N] ")
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // no answer is no
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case <-cmd.Context().Done():
-		return false
-	case line := <-answer:
-		return line == "y" || line == "yes"
-	}
-}
-
 // watcher follows the cluster's status even if the process first asked goes away.
 type watcher struct {
 	client Client
@@ -81,7 +69,7 @@ func (w *watcher) status(ctx context.Context) (cluster.Status, error) {
 		if err == nil {
 			break
 		}
-		other := Client{Addr: n.ClientAddr}
+		other := Client{Addr: n.ClientAddr, Login: w.client.Login}
 		if s, otherErr := other.Status(ctx); otherErr == nil && s.Cluster == w.last.Cluster {
 			w.client, status, err = other, s, nil
 		}
@@ -99,7 +87,7 @@ func (w *watcher) await(cmd *cobra.Command, plan cluster.Plan) error {
 		if status, err := w.status(cmd.Context()); err != nil {
 			progress = err.Error()
 		} else if status.MapVersion >= plan.MapVersion {
-			if progress = progressText(plan, status); progress == "" {
+			if progress = cmp.Or(reshardProgress(plan, status), progressText(plan, status)); progress == "" {
 				return nil
 			}
 		}

@@ -4,10 +4,8 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"net"
 	"strconv"
 	"strings"
 	"time"
@@ -24,7 +22,10 @@ const (
 )
 
 // Client sends QUOLIST commands to a node or router, each on its own connection.
-type Client struct{ Addr string }
+type Client struct {
+	Addr string
+	Login
+}
 
 // Status returns the cluster's status.
 func (c Client) Status(ctx context.Context) (cluster.Status, error) {
@@ -32,22 +33,32 @@ func (c Client) Status(ctx context.Context) (cluster.Status, error) {
 }
 
 func ask[T any](ctx context.Context, c Client, timeout time.Duration, args ...string) (result T, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%s did not answer within %v", c.Addr, timeout))
-	defer cancel()
-	data, err := c.do(ctx, args)
-	if err != nil && ctx.Err() != nil {
-		return result, context.Cause(ctx)
-	}
+	data, err := c.within(ctx, timeout, args)
 	if err == nil {
 		err = json.Unmarshal(data, &result)
 	}
 	return result, err
 }
 
+func (c Client) within(ctx context.Context, timeout time.Duration, args []string) ([]byte, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%s did not answer within %v", c.Addr, timeout))
+	defer cancel()
+	data, err := c.do(ctx, args)
+	if err != nil && ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return data, err
+}
+
+// replyError is an answer, as opposed to a failure to get one.
+type replyError string
+
+func (e replyError) Error() string { return string(e) }
+
 func (c Client) do(ctx context.Context, args []string) ([]byte, error) {
-	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", c.Addr)
+	conn, err := c.Dial(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("%w; is quolist running there? --addr takes any node's or router's client address", err)
+		return nil, err
 	}
 	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
@@ -67,7 +78,7 @@ func (c Client) do(ctx context.Context, args []string) ([]byte, error) {
 		return nil, fmt.Errorf("no reply from %s; is that a client address? (%w)", c.Addr, err)
 	}
 	if text, refused := strings.CutPrefix(header, "-"); refused && !strings.HasPrefix(text, "ERR unknown command") {
-		return nil, errors.New(printable(strings.TrimPrefix(text, "ERR ")))
+		return nil, refusal(text)
 	}
 	size, err := strconv.Atoi(strings.TrimPrefix(header, "$"))
 	if err != nil || size < 0 || size > maxReply {

@@ -39,11 +39,17 @@ func Command(version string) *cobra.Command {
 			a.nodeChange("undrain", "Let a drained node take its share again", false),
 			a.nodeChange("remove", "Remove a live or dead node for good", true),
 		),
-		cli.Group("shard", "List and verify shards, and move their leaders",
+		cli.Group("shard", "List, add, remove and verify shards, and move their leaders",
 			a.listCommand("List the shards; 0 is the control group", func(s cluster.Status) (any, table) { return s.Shards, shardTable(s) }),
+			a.shardAddCommand(),
+			a.shardRemoveCommand(),
 			a.transferCommand(),
 			a.verifyCommand(),
 		),
+		cli.Group("slot", "Move slots between shards", a.slotMoveCommand()),
+		cli.Group("queue", "Inspect and empty queues", a.queueListCommand(), a.queuePeekCommand(), a.queuePurgeCommand()),
+		a.backupCommand(),
+		a.importCommand(),
 		cli.Group("key", "Find where a key is", a.locateCommand()),
 		cli.Group("config", "Read and change cluster settings", a.configGetCommand(), a.configSetCommand()),
 		a.changeCommand(&cobra.Command{Use: "rebalance", Short: "Even out replicas and leaders", Args: cobra.NoArgs}, true, "REBALANCE"),
@@ -53,6 +59,7 @@ func Command(version string) *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.client.Addr, "addr", "127.0.0.1:"+config.ClientPort, "client `address` of any node or router (or QUOLIST_ADDR)")
 	flags.BoolVar(&a.json, "json", false, "print JSON instead of tables")
+	loadLogin := a.client.Login.flags(flags)
 	root.PersistentPreRunE = func(*cobra.Command, []string) (err error) {
 		if err := config.Fill(flags); err != nil {
 			return err
@@ -60,7 +67,7 @@ func Command(version string) *cobra.Command {
 		if a.client.Addr, err = config.ParseAddress(a.client.Addr, config.ClientPort); err != nil {
 			return fmt.Errorf("--addr: %w", err)
 		}
-		return nil
+		return loadLogin()
 	}
 	return root
 }
@@ -163,7 +170,7 @@ func (a *app) transferCommand() *cobra.Command {
 	var to string
 	cmd := &cobra.Command{
 		Use: "transfer-leader ID --to NAME", Short: "Move a shard's leadership to another of its replicas",
-		Args: cobra.MatchAll(cobra.ExactArgs(1), shardIDs),
+		Args: cobra.MatchAll(cobra.ExactArgs(1), shardIDs), ValidArgsFunction: a.completeShards,
 		RunE: query(a, 2*replyTimeout,
 			func(args []string) []string { return []string{"TRANSFER-LEADER", args[0], to} },
 			func(m cluster.Move) string { return fmt.Sprintf("%s leads shard %d\n", printable(m.Leader), m.Shard) }, nil),
@@ -177,7 +184,8 @@ func (a *app) transferCommand() *cobra.Command {
 
 func (a *app) verifyCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "verify [ID ...]", Short: "Compare the replicas' state hashes at one log index; exit 3 unless all match", Args: shardIDs,
+		Use: "verify [ID ...]", Short: "Compare the replicas' state hashes at one log index; exit 3 unless all match",
+		Args: shardIDs, ValidArgsFunction: a.completeShards,
 		RunE: query(a, verifyTimeout, prefixed("VERIFY"), verificationText, func(v cluster.Verification) bool { return v.OK }),
 	}
 }
@@ -207,9 +215,17 @@ func (a *app) nodeChange(verb, short string, confirm bool) *cobra.Command {
 	}, confirm, "NODE", verb)
 }
 
+// statusForCompletion is empty if there is no cluster, and so nothing to offer.
+func (a *app) statusForCompletion(cmd *cobra.Command) (status cluster.Status) {
+	// The hook ran before the flags of the line being completed were parsed.
+	if cmd.Root().PersistentPreRunE(cmd, nil) == nil {
+		status, _ = a.client.Status(cmd.Context())
+	}
+	return status
+}
+
 func (a *app) completeNodes(cmd *cobra.Command, _ []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-	status, _ := a.client.Status(cmd.Context()) // with no cluster there is nothing to offer
-	for _, n := range status.Nodes {
+	for _, n := range a.statusForCompletion(cmd).Nodes {
 		names = append(names, printable(n.Name))
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp

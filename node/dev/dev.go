@@ -63,7 +63,7 @@ func Run(ctx context.Context, c config.Config, out io.Writer) error {
 	for _, ch := range children[1:] {
 		running.Go(func() { fail(ch.supervise(others, ready, out)) })
 	}
-	if waitHealthy(ctx, children[0].listen) {
+	if waitHealthy(ctx, ctl.Client{Addr: children[0].listen, Login: ctl.Login{Password: c.Password}}) {
 		close(ready)
 		greet(out, c.DataDir, children)
 	}
@@ -123,7 +123,7 @@ func plan(c config.Config) ([]*child, error) {
 			"node", "--name", ch.name, "--data-dir", filepath.Join(c.DataDir, ch.name),
 			"--listen", ch.listen, "--peer-listen", ch.peers, "--http-listen", ch.http,
 			"--join", strings.Join(join, ","), "--bootstrap-expect", strconv.Itoa(Nodes), "--shards", strconv.Itoa(c.Shards),
-			"--max-memory", strconv.FormatInt(c.MaxMemory, 10), "--log-level", c.LogLevel.String(),
+			"--max-memory", strconv.FormatInt(c.MaxMemory, 10), "--log-level", c.LogLevel.String(), "--password-file", c.PasswordFile,
 		}
 	}
 	if len(errs) > 0 {
@@ -185,9 +185,9 @@ func (ch *child) run(ctx context.Context) error {
 	return errors.New(cmd.ProcessState.String())
 }
 
-func waitHealthy(ctx context.Context, addr string) bool {
+func waitHealthy(ctx context.Context, client ctl.Client) bool {
 	for {
-		if status, err := (ctl.Client{Addr: addr}).Status(ctx); err == nil && status.Healthy {
+		if status, err := client.Status(ctx); err == nil && status.Healthy {
 			return true
 		}
 		select {

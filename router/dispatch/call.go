@@ -51,6 +51,7 @@ type call struct {
 	cancelling bool // a Cancel is on its way
 
 	// Transactions only.
+	user     []byte
 	others   []*lane // the shards that will answer for their parts
 	released bool    // queued on its lane
 	decided  bool
@@ -114,7 +115,7 @@ func (d *Dispatcher) read(client *Client, shard slot.Shard, ops []byte) uint64 {
 func (d *Dispatcher) transact(client *Client, shards []slot.Shard, ticket uint64, ops []byte) uint64 {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	c := &call{kind: txnCall, client: client, lane: d.lane(slot.Control), ops: ops, ticket: ticket}
+	c := &call{kind: txnCall, client: client, lane: d.lane(slot.Control), ops: ops, ticket: ticket, user: client.user}
 	for _, shard := range shards {
 		c.others = append(c.others, d.lane(shard))
 	}

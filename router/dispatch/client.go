@@ -40,6 +40,7 @@ type Client struct {
 	receipts []notice // Done events among replies that carry pops
 	base     uint64   // the index of replies[0]
 	refusal  error
+	user     []byte
 	watches  []watch
 	topics   map[subscription]struct{}
 }
@@ -48,6 +49,9 @@ type Client struct {
 func (d *Dispatcher) NewClient(socket Socket) *Client {
 	return &Client{dispatcher: d, socket: socket, signal: make(chan struct{}, 1), topics: map[subscription]struct{}{}}
 }
+
+// SetUser gives the wire.Txn.User of the transactions sent from now on.
+func (c *Client) SetUser(user []byte) { c.user = user }
 
 // notify is called with Dispatcher.mu held. Without wake, the notice waits for
 // the next one.

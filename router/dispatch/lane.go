@@ -63,7 +63,14 @@ func (l *lane) send(kind link.Kind, head wire.Message, body []byte) {
 	if env.Code(&c); head != nil {
 		head.Code(&c)
 	}
-	l.conn.Send(kind, c.Buffer(), body)
+	d := l.dispatcher
+	if !d.flushing {
+		l.conn.Send(kind, c.Buffer(), body)
+		return
+	}
+	if l.conn.Queue(kind, c.Buffer(), body); !slices.Contains(d.unwritten, l.conn) {
+		d.unwritten = append(d.unwritten, l.conn)
+	}
 }
 
 // post queues a request. One that is not urgent waits a little for company.
@@ -131,7 +138,7 @@ func (l *lane) flushQueries() {
 			(&wire.Request{Verb: wire.Run, ID: c.id, Ops: c.ops}).Code(&reads)
 		default:
 			c.sent = true
-			(&wire.Txn{Session: d.session, ID: c.id, Floor: d.txnFloor(), Ticket: c.ticket, Ops: c.ops}).Code(&txns)
+			(&wire.Txn{Session: d.session, ID: c.id, Floor: d.txnFloor(), Ticket: c.ticket, User: c.user, Ops: c.ops}).Code(&txns)
 		}
 	}
 	clear(l.queries)
@@ -249,6 +256,19 @@ func (l *lane) onExpired(_ *link.Conn, env wire.Envelope) {
 	if !d.closing {
 		d.config.Log.Warn("the session expired while this router was cut off; opening a new one", "shard", l.shard)
 	}
+	l.endSessionCalls()
+	l.generation++
+	l.fresh, l.unapplied, l.partial = true, nil, nil
+	l.number, l.applied, l.received, l.confirmed = 0, 0, 0, 0
+	if l.shard == slot.Control {
+		d.resubscribe()
+	}
+	l.attach()
+}
+
+// endSessionCalls ends the calls whose answers were to come through the session.
+func (l *lane) endSessionCalls() {
+	d := l.dispatcher
 	for _, c := range d.parked {
 		switch {
 		case c.lane != l:
@@ -263,11 +283,4 @@ func (l *lane) onExpired(_ *link.Conn, env wire.Envelope) {
 			d.finish(c, wire.Event{Kind: uncertain, N: uint64(l.shard)})
 		}
 	}
-	l.generation++
-	l.fresh, l.unapplied, l.partial = true, nil, nil
-	l.number, l.applied, l.received, l.confirmed = 0, 0, 0, 0
-	if l.shard == slot.Control {
-		d.resubscribe()
-	}
-	l.attach()
 }

@@ -12,6 +12,7 @@ import (
 	"quolist/raft/wal"
 	"quolist/test/cluster"
 	"quolist/test/proc"
+	"quolist/test/secure"
 )
 
 func TestWipedNodeReplacesItself(t *testing.T) {
@@ -47,7 +48,7 @@ func TestNodeOfAnotherClusterIsRefused(t *testing.T) {
 }
 
 func TestEveryNodeReturnsAtANewAddress(t *testing.T) {
-	c := cluster.Start(t, cluster.Options{Args: []string{"--peer-secret", "shared by the test cluster"}})
+	c := cluster.Start(t, cluster.Options{Args: []string{"--peer-secret-file", secure.File(t, "shared by the test cluster")}})
 	c.Nodes[0].Connect().Send("RPUSH q x").Want("1")
 	c.KillAll()
 	addrs := proc.FreeAddrs(t, len(c.Nodes))
