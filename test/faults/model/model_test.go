@@ -17,11 +17,11 @@ func parse(t *testing.T, line string) *history.Op {
 	t.Helper()
 	head, result, _ := strings.Cut(line, " -> ")
 	op := &history.Op{Via: "r", Request: history.Args(strings.Fields(head)[3:]...)}
-	var call, end time.Duration
+	var call, end int
 	if _, err := fmt.Sscan(head, &op.Client, &call, &end); err != nil {
 		t.Fatal(err)
 	}
-	op.Call, op.Return = call*time.Second, end*time.Second
+	op.Call, op.Return = time.Duration(call)*time.Second, time.Duration(end)*time.Second
 	for _, outcome := range []history.Outcome{history.Refused, history.Uncertain, history.Unanswered} {
 		if result == outcome.String() {
 			op.Outcome = outcome
