@@ -6,6 +6,8 @@ import (
 	"time"
 
 	hraft "github.com/hashicorp/raft"
+
+	"quolist/raft/vfs"
 )
 
 const (
@@ -59,7 +61,26 @@ func (h *Host) compactLog() (err error) {
 		}
 	}
 	h.wal.Trim(budget)
-	return err
+	if err != nil || h.wal.Size() <= followerAllowance*budget || spareFollowers {
+		return err
+	}
+	return h.carryStuckGroups(budget)
+}
+
+// carryStuckGroups frees the log from entries that no snapshot can cover, as
+// in a group that has no majority to say whether they are committed.
+func (h *Host) carryStuckGroups(budget int64) error {
+	if err := h.wal.Carry(budget); err != nil {
+		if errors.Is(err, vfs.ErrDamaged) {
+			h.reportDamage(err)
+		}
+		return err
+	}
+	if err := h.wal.Sync(h.wal.Mark()); err != nil {
+		return err
+	}
+	h.wal.Trim(budget)
+	return nil
 }
 
 // release lets the log reclaim what the snapshot covers, and reports whether

@@ -14,6 +14,8 @@
 //  3. A snapshot is finished only when the log under it is durable, and the
 //     log is released only below a finished snapshot.
 //  4. A replica that has met damage answers nobody.
+//  5. A replica that was dropped and added again neither votes nor stands
+//     until its log is as long as the one that it dropped.
 //
 // hashicorp/raft's timers are long and only a last resort. Elections are
 // started from link state (election.go), so there are no leases, and every

@@ -108,7 +108,7 @@ func (c *core) standing() standing {
 }
 
 func (c *core) readStanding() standing {
-	s := standing{Term: c.raft.CurrentTerm(), Leaderless: c.leaderless(), Fit: c.host.Fit() == nil}
+	s := standing{Term: c.raft.CurrentTerm(), Leaderless: c.leaderless(), Fit: c.host.Fit() == nil && !c.belowFloor()}
 	leading := c.leading() != 0
 	s.Leading = leading && !s.Leaderless
 	s.Eligible = s.Fit && !leading && !c.host.leaving.Load() && slices.Contains(c.voters(), c.self)

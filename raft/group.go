@@ -22,6 +22,7 @@ type Group struct {
 	log       *slog.Logger
 	store     *wal.Store
 	snapshots *snapshot.Store
+	floor     position // where its log ended when it was last dropped here
 
 	core      atomic.Pointer[core] // replaced after a snapshot is installed
 	applied   atomic.Uint64        // the last index that sm reflects
@@ -48,6 +49,10 @@ type Group struct {
 }
 
 func openGroup(h *Host, id GroupID, sm StateMachine, founders []link.ID) (*Group, error) {
+	floor, err := h.revive(id)
+	if err != nil {
+		return nil, err
+	}
 	snapshots, err := h.openSnapshots(id)
 	if err != nil {
 		return nil, err
@@ -59,6 +64,7 @@ func openGroup(h *Host, id GroupID, sm StateMachine, founders []link.ID) (*Group
 		log:       h.log.With("group", id),
 		store:     h.wal.Group(id),
 		snapshots: snapshots,
+		floor:     floor,
 		review:    newSignal(),
 		elect:     newSignal(),
 		confirmer: newConfirmer(),
@@ -97,10 +103,7 @@ func (g *Group) fail(err error) {
 	}
 	g.cancel()
 	g.log.Error("replica stopped", "reason", err)
-	select {
-	case g.host.damaged <- fmt.Errorf("group %d: %w", g.id, err):
-	default:
-	}
+	g.host.reportDamage(fmt.Errorf("group %d: %w", g.id, err))
 }
 
 // running returns the core, or nil if it has been halted.

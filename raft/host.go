@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -74,7 +75,7 @@ func Open(c Config) (*Host, error) {
 	if c.FS == nil {
 		c.FS = vfs.Default()
 	}
-	log, err := wal.Open(c.FS, filepath.Join(c.Dir, "log"), c.WAL)
+	log, err := wal.Open(c.FS, logDir(c.Dir), c.WAL)
 	if err != nil {
 		return nil, fmt.Errorf("open the Raft log: %w", err)
 	}
@@ -87,10 +88,8 @@ func Open(c Config) (*Host, error) {
 		damaged: make(chan error, 1),
 	}
 	for _, id := range log.Groups() {
-		if dropping, _ := log.Group(id).GetUint64(keyDropping); dropping != 0 {
-			if err := h.erase(id); err != nil {
-				return nil, errors.Join(err, log.Close())
-			}
+		if err := h.finishDrop(id); err != nil {
+			return nil, errors.Join(err, log.Close())
 		}
 	}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
@@ -103,6 +102,8 @@ func Open(c Config) (*Host, error) {
 	}
 	return h, nil
 }
+
+func logDir(dir string) string { return filepath.Join(dir, "log") }
 
 func (h *Host) register() {
 	h.mesh.Handle(kindAppend, h.onAppend)
@@ -121,7 +122,9 @@ func (h *Host) register() {
 }
 
 // Stored lists the groups that have state on this node, started or not.
-func (h *Host) Stored() []GroupID { return h.wal.Groups() }
+func (h *Host) Stored() []GroupID {
+	return slices.DeleteFunc(h.wal.Groups(), func(id GroupID) bool { return h.dropStage(id) == dropped })
+}
 
 // Start runs this node's replica of a group. If the group has no stored state,
 // founders become its voters, the first of them its first leader; with no
@@ -145,38 +148,6 @@ func (h *Host) Start(id GroupID, sm StateMachine, founders []link.ID) (*Group, e
 	h.groups.Store(&groups)
 	g.start()
 	return g, nil
-}
-
-// Drop stops this node's replica of a group, if it runs, and deletes its state.
-func (h *Host) Drop(id GroupID) error {
-	h.lifecycle.Lock()
-	defer h.lifecycle.Unlock()
-	if h.ctx.Err() != nil {
-		return ErrStopped
-	}
-	if g := h.all()[id]; g != nil {
-		g.stop()
-		groups := maps.Clone(h.all())
-		delete(groups, id)
-		h.groups.Store(&groups)
-	}
-	// With this mark, a drop that a crash interrupts is finished by Open
-	// rather than mistaken for damage.
-	if err := h.wal.Group(id).SetUint64(keyDropping, 1); err != nil {
-		return err
-	}
-	return h.erase(id)
-}
-
-func (h *Host) erase(id GroupID) error {
-	snapshots, err := h.openSnapshots(id)
-	if err == nil {
-		err = snapshots.Remove()
-	}
-	if err != nil {
-		return fmt.Errorf("drop group %d: %w", id, err)
-	}
-	return h.wal.Drop(id)
 }
 
 func (h *Host) openSnapshots(id GroupID) (*snapshot.Store, error) {
@@ -208,9 +179,16 @@ func (h *Host) Fit() error {
 	return nil
 }
 
-// Damaged delivers the reason when a running replica finds that it cannot
-// trust its stored state. That replica has already stopped.
+// Damaged delivers the reason when stored state turns out not to be
+// trustworthy. A replica that needed it has already stopped.
 func (h *Host) Damaged() <-chan error { return h.damaged }
+
+func (h *Host) reportDamage(err error) {
+	select {
+	case h.damaged <- err:
+	default:
+	}
+}
 
 func (h *Host) all() map[GroupID]*Group { return *h.groups.Load() }
 

@@ -120,6 +120,35 @@ func TestLogStaysNearItsBudgetDespiteAnIdleGroup(t *testing.T) {
 	}
 }
 
+func TestLogStaysBoundedDespiteAGroupWithoutAMajority(t *testing.T) {
+	t.Parallel()
+	const budget = 128 << 10
+	c := newCluster(t, options{nodes: 2, groups: 2, logBytes: budget})
+	n, other := c.nodes[0], c.nodes[1]
+	c.write(1, "kept")
+	c.converge(0)
+	c.converge(1)
+	c.must(c.leader(0).replica(0).Transfer(t.Context(), n.id))
+	c.must(c.leader(0, n).replica(0).Remove(t.Context(), other.id))
+	c.kill(c.nodes...)
+	c.start(n) // Group 1 cannot learn what is committed, and so cannot take a snapshot.
+
+	r := c.leader(0, n).replica(0)
+	r.update(func() { r.forgetful = true })
+	for i := range 100 {
+		r.propose(make([]byte, 16<<10))
+		r.awaitForgotten(i + 1)
+	}
+	c.eventually("a small log", func() bool { return n.host.wal.Size() <= followerAllowance*budget })
+	c.kill(n)
+	c.start(n)
+	c.start(other)
+	c.converge(1)
+	if _, restores := n.replica(1).counts(); restores != 0 || !n.replica(1).has("kept") {
+		t.Errorf("%d installs; entries %q", restores, n.replica(1).all())
+	}
+}
+
 func TestLogIsKeptForALiveFollower(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, options{nodes: 3, groups: 1})
@@ -150,6 +179,41 @@ func TestSnapshotSucceedsOnceTheDiskHasRoom(t *testing.T) {
 	if s := n.replica(0).Status(); s.SnapshotIndex != s.Applied {
 		t.Errorf("status: %+v", s)
 	}
+}
+
+func TestCompactionResumesOnceTheDiskHasRoom(t *testing.T) {
+	t.Parallel()
+	const budget = 128 << 10
+	c := newCluster(t, options{nodes: 1, groups: 1, logBytes: budget})
+	n := c.leader(0)
+	r := n.replica(0)
+	r.storage.Lock()
+	c.fill(80)
+	r.update(func() { r.entries = nil })
+	n.disk.Set(vfs.Condition{Full: true})
+	r.storage.Unlock()
+	c.never("a snapshot", 3*tickInterval, func() bool { return r.Status().SnapshotIndex > 0 })
+	n.disk.Set(vfs.Condition{})
+	c.eventually("a small log", func() bool { return n.host.wal.Size() <= budget })
+}
+
+func TestInstallResumesOnceTheDiskHasRoom(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, options{nodes: 3, groups: 1})
+	c.converge(0)
+	leader := c.leader(0)
+	full := c.others(leader)[0]
+	c.kill(full)
+	c.outrun(leader)
+	c.net.Isolate(full.id)
+	c.start(full)
+	full.disk.Set(vfs.Condition{Full: true})
+	c.net.Heal()
+	r := full.replica(0)
+	c.eventually("the leader's offer", func() bool { return r.Status().Leader == leader.id })
+	c.never("an install", 2*lastRetry, func() bool { return r.Status().SnapshotIndex > 0 })
+	full.disk.Set(vfs.Condition{})
+	c.converge(0)
 }
 
 func TestMissingStateIsDamage(t *testing.T) {

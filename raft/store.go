@@ -18,7 +18,8 @@ var (
 	keyTerm     = []byte("CurrentTerm") // hashicorp/raft's name for it
 	keyVote     = []byte("Vote")        // the term as 8 bytes, then the candidate
 	keySnapshot = []byte("Snapshot")    // the index of the newest finished snapshot
-	keyDropping = []byte("Dropping")
+	keyDropping = []byte("Dropping")    // how far a drop has got
+	keyFloor    = []byte("Floor")       // where the log ended at the last drop
 )
 
 // hashicorp/raft stores a vote under these two keys, term first. A crash
@@ -113,13 +114,16 @@ func (s *logStore) SetUint64(key []byte, n uint64) error {
 	return nil
 }
 
-// Set stores a vote.
+// Set stores a vote, a candidate's for itself included. An error withholds it.
 func (s *logStore) Set(key, candidate []byte) error {
 	if string(key) != voteCandidate {
 		return fmt.Errorf("unexpected stable key %q", key)
 	}
 	if s.core.halted() {
 		return ErrStopped
+	}
+	if s.core.belowFloor() {
+		return errBelowFloor
 	}
 	defer s.core.electionStep()()
 	return s.Store.Set(keyVote, append(binary.BigEndian.AppendUint64(nil, s.votingIn), candidate...))
@@ -156,6 +160,7 @@ func (s *logStore) fail(err error) {
 	s.err = err
 	s.core.mu.Unlock()
 	s.core.group.fail(err)
+	s.core.halt() // another goroutine's cancellation of the group may not have reached it yet
 }
 
 func (s *logStore) failure() error {

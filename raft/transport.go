@@ -74,14 +74,23 @@ func (c *core) canvass(voter link.ID, k link.Kind, b ballot) (vote, error) {
 	if c.host.leaving.Load() {
 		return vote{}, errLeaving
 	}
+	if c.belowFloor() {
+		return vote{}, errBelowFloor
+	}
 	ctx, cancel := context.WithTimeout(c.ctx, voteTimeout)
 	defer cancel()
 	return ask[vote](ctx, c, voter, k, b)
 }
 
 func (c *core) onVote(from link.ID, b ballot) (vote, error) {
+	candidate := header(from)
+	if b.Nominated {
+		// Given an ID, hashicorp/raft refuses a candidate whose promotion has not
+		// arrived here, though it may be the only one that can win and send it.
+		candidate.ID = nil
+	}
 	resp, err := step[hraft.RequestVoteResponse](c, &hraft.RequestVoteRequest{
-		RPCHeader: header(from), Term: b.Term, LastLogTerm: b.Last.Term, LastLogIndex: b.Last.Index, LeadershipTransfer: b.Nominated,
+		RPCHeader: candidate, Term: b.Term, LastLogTerm: b.Last.Term, LastLogIndex: b.Last.Index, LeadershipTransfer: b.Nominated,
 	})
 	if err != nil {
 		return vote{}, err

@@ -169,7 +169,7 @@ func (l *Log) settle(ops []op, partial int) {
 	durable := l.Durable()
 	for i, at := range l.w.placed {
 		o := &ops[i]
-		if s := l.groups[o.group]; o.kind == kindEntry {
+		if s := l.groups[o.group]; o.kind.isEntry() {
 			s.place(o.Index, durable+1, at)
 		} else {
 			s.applySetting(o)

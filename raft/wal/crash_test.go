@@ -103,10 +103,12 @@ func (c *crashRun) step(l *Log) error {
 		c.note()
 		return c.synced(s.SetUint64(termKey, g.term))
 	case p < 63:
-		g.entries, g.term = nil, 0
+		g.entries = nil
 		c.note()
-		return c.synced(l.Drop(uint32(id)))
-	case p < 78:
+		return s.DeleteRange(0, next)
+	case p < 69:
+		return s.unreleased().carry()
+	case p < 82:
 		// A snapshot may cover entries that this node has not synced yet.
 		g.released = max(g.released, next-1-c.rand.Uint64N(min(next, 2)))
 		s.Release(g.released)
@@ -156,7 +158,7 @@ func (c *crashRun) boot(t *testing.T, dir string) {
 	for err == nil {
 		err = c.step(l)
 	}
-	if !errors.Is(err, ErrClosed) {
+	if !errors.Is(err, ErrClosed) && !fs.Off() {
 		t.Fatal(err)
 	}
 }

@@ -141,7 +141,8 @@ func FuzzReplay(f *testing.F) {
 		{kindEntry, 1, *entry(1, 1, 5)},
 		{kindCut, 1, hraft.Log{Index: 1}},
 		{kindSet, 1, hraft.Log{Data: termKey, Extensions: []byte{1}}},
-		{kindDrop, 1, hraft.Log{}},
+		{kindCopy, 1, *entry(4, 1, 5)},
+		{kindSwap, 1, hraft.Log{Index: 4}},
 		{kindEntry, 2, *entry(9, 1, 5)},
 	})
 	f.Add(blocks[:end])

@@ -45,10 +45,14 @@ const (
 	kindPiece      // more of the last entry; it has no head
 	kindCut        // deletes the group's entries from Index on
 	kindSet        // sets the key in Data to the value in Extensions
-	kindDrop       // deletes the group
+	kindCopy       // an entry written again; it counts only from the next kindSwap
+	kindSwap       // replaces the group's entries with the copies from Index on
 
 	unfinished kind = 0x80 // flag: a kindPiece follows
 )
+
+// isEntry reports whether records of this kind hold entries, and so may be split.
+func (k kind) isEntry() bool { return k == kindEntry || k == kindCopy }
 
 // op is one change to a group.
 type op struct {
@@ -89,7 +93,7 @@ func decodeOp(k kind, body []byte) (o op, ok bool) {
 		o.AppendedAt = time.Unix(0, at)
 	}
 	if k&unfinished != 0 {
-		return o, o.kind == kindEntry
+		return o, o.kind.isEntry()
 	}
 	n, rest := int(le.Uint32(body[28:])), body[headSize:]
 	if n > len(rest) {

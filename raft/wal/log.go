@@ -193,20 +193,6 @@ func (l *Log) groupsWhere(match func(*Store) bool) []uint32 {
 	return ids
 }
 
-// Drop durably deletes a group's entries and settings.
-func (l *Log) Drop(id uint32) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.closed {
-		return ErrClosed
-	}
-	s := l.group(id)
-	s.cut(0)
-	s.released = 0
-	l.lastCut = l.enqueue(op{kind: kindDrop, group: id})
-	return l.await(l.lastCut)
-}
-
 // Mark covers everything appended so far, by any group.
 func (l *Log) Mark() Mark { return Mark(l.appended.Load()) }
 

@@ -24,6 +24,8 @@ type replay struct {
 	// A split entry counts only once its last piece is seen.
 	entry  op
 	pieces []extent
+
+	copies Store // the latest run of consecutive copies, until their swap
 }
 
 // restore replays the log and leaves it ready for its first commit.
@@ -186,11 +188,15 @@ func (r *replay) apply(k kind, body []byte, at extent) bool {
 	o := &r.entry
 	s := r.log.group(o.group)
 	switch o.kind {
-	case kindEntry:
+	case kindEntry, kindCopy:
 		if r.pieces = append(r.pieces, at); k&unfinished != 0 {
 			return true
 		}
-		if len(s.slots) > 0 && o.Index != s.next() {
+		if o.kind == kindCopy {
+			if s = &r.copies; s.pieces == nil || o.Index != s.next() {
+				s.slots, s.pieces = nil, map[uint64][]extent{}
+			}
+		} else if len(s.slots) > 0 && o.Index != s.next() {
 			return false
 		}
 		s.push(o.Index, slot{})
@@ -198,8 +204,17 @@ func (r *replay) apply(k kind, body []byte, at extent) bool {
 			s.place(o.Index, 0, at)
 		}
 		r.pieces = r.pieces[:0]
-	case kindCut, kindDrop:
+	case kindCut:
 		s.cut(o.Index)
+	case kindSwap:
+		s.cut(0)
+		if c := &r.copies; len(c.slots) > 0 {
+			s.first, s.slots, s.pieces = c.first, c.slots, c.pieces
+			c.slots, c.pieces = nil, nil
+			if o.Index > s.first { // The earlier ones are of a run that a crash cut short.
+				s.forget(int(min(o.Index-s.first, uint64(len(s.slots)))))
+			}
+		}
 	case kindSet:
 	default:
 		return false

@@ -89,6 +89,7 @@ func (s *Store) StoreLogs(entries []*hraft.Log) error {
 		if len(s.slots) == 0 || e.Index != s.next() {
 			s.enqueueCut(e.Index)
 		}
+		s.released = min(s.released, max(e.Index, 1)-1)
 		s.push(e.Index, slot{mark: l.enqueue(op{kindEntry, s.id, *e})})
 	}
 	return nil
@@ -112,7 +113,8 @@ func (s *Store) DeleteRange(lo, hi uint64) error {
 }
 
 // Release declares that a durable snapshot covers the entries up to index.
-// They stay readable until Trim takes them. Open forgets what was released.
+// They stay readable until Trim takes them. Open forgets what was released,
+// and so does storing an entry at a released index.
 func (s *Store) Release(index uint64) {
 	s.log.mu.Lock()
 	defer s.log.mu.Unlock()
@@ -229,11 +231,7 @@ func (s *Store) place(index uint64, m Mark, at extent) {
 
 // applySetting gives a durable op its effect on the settings, if it has any.
 func (s *Store) applySetting(o *op) {
-	switch o.kind {
-	case kindSet:
+	if o.kind == kindSet {
 		s.settings[string(o.Data)] = bytes.Clone(o.Extensions)
-	case kindDrop:
-		clear(s.settings)
-	default:
 	}
 }

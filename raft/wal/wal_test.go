@@ -271,6 +271,40 @@ func TestEndlessUseIsBounded(t *testing.T) {
 	}
 }
 
+func TestCarryFreesOldSegmentsOnlyIfThatPays(t *testing.T) {
+	dir := t.TempDir()
+	l := open(t, vfs.OS{}, dir, small)
+	idle, busy := l.Group(1), l.Group(2)
+	fill(t, idle, 1, 3, minSegmentBytes)
+	mark := l.Mark()
+	must(t, l.Carry(0))
+	if l.Mark() != mark {
+		t.Error("most of the log was rewritten")
+	}
+
+	fill(t, busy, 1, 12, minSegmentBytes)
+	idle.Release(1)
+	busy.Release(12)
+	must(t, errors.Join(l.Carry(0), l.Sync(l.Mark())))
+	if l.Trim(0); l.Size() > 4*minSegmentBytes {
+		t.Errorf("the log still has %d bytes", l.Size())
+	}
+	expect(t, idle, 2, 3, minSegmentBytes)
+	must(t, l.Close())
+	expect(t, open(t, vfs.OS{}, dir, small).Group(1), 2, 3, minSegmentBytes)
+}
+
+func TestNewEntriesAreNotReleasedByAnOldSnapshot(t *testing.T) {
+	l := open(t, vfs.NewCrashFS(1), t.TempDir(), small)
+	s := l.Group(1)
+	fill(t, s, 1, 5, 10)
+	s.Release(5)
+	must(t, s.DeleteRange(1, 5))
+	fill(t, s, 1, 3, 10)
+	l.Trim(0)
+	expect(t, s, 1, 3, 10)
+}
+
 func TestTrimmedEntriesDoNotJoinLaterOnes(t *testing.T) {
 	dir := t.TempDir()
 	l := open(t, vfs.NewCrashFS(1), dir, small)
