@@ -47,7 +47,7 @@ func compare(ctx context.Context, r row, s settings) (outcome, error) {
 		side    side
 		samples *[]sample
 	}
-	turns := []turn{{quolistSide, &o.ours}, {r.baseline, &o.theirs}}
+	turns := []turn{{r.subject(), &o.ours}, {r.baseline, &o.theirs}}
 	if s.alone {
 		turns = turns[:1]
 	}

@@ -85,7 +85,7 @@ func printOutcomes(out io.Writer, outcomes []outcome, s settings) {
 	if s.cpu {
 		fmt.Fprint(w, "\nMedian CPU time per operation or job, in microseconds.\n\n")
 		for _, o := range outcomes {
-			printCPU(w, o.name, quolistSide, o.ours)
+			printCPU(w, o.name, o.subject(), o.ours)
 			printCPU(w, o.name, o.baseline, o.theirs)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"quolist/test/cluster"
 	"quolist/test/proc"
 	"quolist/test/redisref"
+	"quolist/test/secure"
 )
 
 // side is one of the two set-ups that a row compares.
@@ -28,6 +29,8 @@ type process struct {
 
 var (
 	quolistSide = side{"quolist", startQuolist}
+	plainSide   = side{"plaintext", startQuolist}
+	securedSide = side{"quolist", startSecured}
 	redisSide   = side{"Redis", startRedis}
 	taggedSide  = side{"one hash tag", func(t proc.T) (load.Options, []process) {
 		options, processes := startQuolist(t)
@@ -37,8 +40,20 @@ var (
 )
 
 // startQuolist starts three nodes with default settings.
-func startQuolist(t proc.T) (options load.Options, processes []process) {
-	for _, node := range cluster.Start(t, cluster.Options{}).Nodes {
+func startQuolist(t proc.T) (load.Options, []process) {
+	return describe(cluster.Start(t, cluster.Options{}))
+}
+
+// startSecured adds a password, TLS and a peer secret.
+func startSecured(t proc.T) (load.Options, []process) {
+	c := secure.Start(t, cluster.Options{})
+	options, processes := describe(c.Cluster)
+	options.TLS, options.Password = c.Certificate.Client, secure.Password
+	return options, processes
+}
+
+func describe(c *cluster.Cluster) (options load.Options, processes []process) {
+	for _, node := range c.Nodes {
 		options.Addrs = append(options.Addrs, node.Addr)
 		processes = append(processes, process{node.Name, node.PID()})
 	}

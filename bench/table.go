@@ -8,6 +8,7 @@ type row struct {
 	summary  string
 	workload load.Workload
 	baseline side
+	secured  bool    // quolist runs with a password, TLS and a peer secret
 	target   float64 // the ratio to reach; above 1 always means that quolist is better
 
 	// latency compares p99 in an open loop, at half the rate at which the
@@ -25,6 +26,9 @@ func table() []row {
 		}
 	}
 	redis, tagged := versus(redisSide), versus(taggedSide)
+	secured := func(name string, w load.Workload, summary string) row {
+		return row{name: name, summary: summary, workload: w, baseline: plainSide, target: 0.8, secured: true}
+	}
 	return []row{
 		redis("push-50x64", 3, load.Push(50, 64, 100, 16), "50 connections pipeline 64 RPUSHes of 100 bytes on 16 queues"),
 		redis("push-50x64-hot", 3, load.Push(50, 64, 100, 1), "the same on one queue"),
@@ -44,5 +48,15 @@ func table() []row {
 		tagged("cross-move", 0.5, load.HotSafeQueue(), "LPUSH, BLMOVE and LREM on one queue, 50 + 50 connections"),
 		tagged("cross-multi", 0.5, load.Transactions(), "a MULTI over two shards, and BRPOP, 50 + 50 connections"),
 		tagged("cross-pipeline", 0.5, load.RandomPipeline(64), "64 LPUSHes or RPOPs over random keys, 50 + 50 connections"),
+		secured("tls-push-50x64", load.Push(50, 64, 100, 16), "push-50x64 with a password, TLS and a peer secret"),
+		secured("tls-push-50", load.Push(50, 1, 100, 16), "push-50 with the same"),
 	}
+}
+
+// subject returns the side that the row measures.
+func (r row) subject() side {
+	if r.secured {
+		return securedSide
+	}
+	return quolistSide
 }

@@ -8,6 +8,7 @@ package load
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"errors"
 	"math/rand/v2"
 	"net"
@@ -18,9 +19,11 @@ import (
 
 // Options say where and for how long a workload runs.
 type Options struct {
-	Addrs    []string // connections are dealt out over these in turn
-	Prefix   string   // starts every key; a {hash tag} here puts all on one shard
-	WaitAOF  bool     // follow each batch with Redis's WAITAOF 1 1 0
+	Addrs    []string    // connections are dealt out over these in turn
+	Prefix   string      // starts every key; a {hash tag} here puts all on one shard
+	WaitAOF  bool        // follow each batch with Redis's WAITAOF 1 1 0
+	TLS      *tls.Config // nil for plaintext
+	Password string      // the default user's, if it has one
 	Warmup   time.Duration
 	Duration time.Duration
 
@@ -65,9 +68,26 @@ func (r *run) dial(n int) ([]*conn, error) {
 			return nil, err
 		}
 		context.AfterFunc(r.ctx, func() { socket.Close() })
-		conns[i] = &conn{socket: socket, waitAOF: r.WaitAOF, in: bufio.NewReaderSize(socket, 16<<10)}
+		if conns[i], err = r.open(socket); err != nil {
+			r.stop(err)
+			return nil, err
+		}
 	}
 	return conns, nil
+}
+
+// open starts TLS and logs in, as the options ask.
+func (r *run) open(socket net.Conn) (c *conn, err error) {
+	if r.TLS != nil {
+		socket = tls.Client(socket, r.TLS)
+	}
+	c = &conn{socket: socket, in: bufio.NewReaderSize(socket, 16<<10)}
+	if r.Password != "" {
+		c.add("AUTH", r.Password)
+		_, err = c.exchange()
+	}
+	c.waitAOF = r.WaitAOF
+	return c, err
 }
 
 // loop repeats step until the run stops, counting what it returns.

@@ -1,0 +1,3 @@
+// Package security tests logins, rights, TLS and the peer secret on real
+// processes, all on loopback.
+package security
