@@ -7,6 +7,14 @@ ARGS ?=
 MINUTES ?= 30
 # How many times "make failover" does each fault.
 TRIALS ?= 9
+# "make install" writes to $(DESTDIR)$(PREFIX)/bin.
+PREFIX ?= /usr/local
+# "make image" runs "$(ENGINE) build": docker, podman or buildah.
+ENGINE ?= docker
+IMAGE ?= quolist
+
+PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)'
 
 # Packages with goroutines run under the race detector, which needs cgo.
 CONCURRENT := ./raft/... ./node/... ./router/...
@@ -14,10 +22,31 @@ SEQUENTIAL := ./engine/... ./cmd/...
 # Packages that start servers run one at a time: their tests measure timeouts.
 PROCESSES := ./test/... ./bench/...
 
-.PHONY: build run test test-unit test-race test-processes test-clients lint bench soak saturate failover clean
+.PHONY: build install dist image run test test-unit test-race test-processes test-clients test-deploy lint bench soak saturate failover clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/...
+	$(BUILD) -o bin/ ./cmd/...
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/quolist bin/quolistctl '$(DESTDIR)$(PREFIX)/bin'
+
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=quolist-$(VERSION)-$$platform; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/ ./cmd/...; \
+		cp LICENSE dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > SHA256SUMS
+
+image:
+	mkdir -p bin/image/data
+	GOOS=linux $(BUILD) -o bin/image/ ./cmd/...
+	chmod 755 bin/image/*
+	$(ENGINE) build -f deploy/Dockerfile -t $(IMAGE) bin/image
 
 run: build
 	bin/quolist dev $(ARGS)
@@ -46,11 +75,15 @@ test-clients:
 	test/clients/install
 	go test -count=1 -parallel 4 -tags clients ./test/clients $(ARGS)
 
+# Needs Linux, root, and the tools that test/deploy/install provides.
+test-deploy:
+	PATH="$$PATH:$(CURDIR)/.tools/bin" go test -count=1 -p 1 -tags deploy ./test/deploy $(ARGS)
+
 lint:
 	golangci-lint run
-	golangci-lint run --build-tags faults,clients
+	golangci-lint run --build-tags faults,clients,deploy
 	go vet ./...
-	go vet -tags faults,clients ./...
+	go vet -tags faults,clients,deploy ./...
 
 bench:
 	go run ./bench $(ARGS)
@@ -67,4 +100,4 @@ failover:
 	go test -count=1 -timeout 0 ./test/limits -run '^$$' -bench . -benchtime $(TRIALS)x
 
 clean:
-	rm -rf bin test/failures
+	rm -rf bin dist test/failures
