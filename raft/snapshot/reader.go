@@ -21,6 +21,8 @@ type reader struct {
 	buf   []byte
 	ready []byte // verified and not yet returned
 	err   error
+
+	closed bool
 }
 
 func (s *Store) openReader(meta *hraft.SnapshotMeta) (*reader, error) {
@@ -34,6 +36,7 @@ func (s *Store) openReader(meta *hraft.SnapshotMeta) (*reader, error) {
 	if err := checkFile(f, path, meta.Size); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
+	s.readers.Add(1)
 	return &reader{store: s, id: meta.ID, file: f, off: int64(len(fileHeader)), left: meta.Size}, nil
 }
 
@@ -82,4 +85,10 @@ func (r *reader) load() error {
 	return nil
 }
 
-func (r *reader) Close() error { return r.file.Close() }
+func (r *reader) Close() error {
+	if !r.closed {
+		r.closed = true
+		r.store.readers.Add(-1)
+	}
+	return r.file.Close()
+}

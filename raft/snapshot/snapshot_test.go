@@ -82,6 +82,27 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
+// A large file is deleted by shrinking it, which a reader must never notice.
+func TestLargeSnapshotShrinksAwayUnlessItIsBeingRead(t *testing.T) {
+	const size = 9 << 20
+	s := open(t, vfs.OS{}, t.TempDir())
+	must(t, save(s, 1, size))
+	_, r, err := s.Open(s.current.Load().ID)
+	must(t, errors.Join(err, save(s, 2, size)))
+	if got, err := io.ReadAll(r); !bytes.Equal(got, content(1, size)) {
+		t.Errorf("read %d bytes, then %v", len(got), err)
+	}
+	must(t, r.Close())
+
+	unread, err := vfs.OS{}.Open(s.path(s.current.Load().ID))
+	must(t, errors.Join(err, save(s, 3, 1)))
+	if left, err := unread.Size(); err != nil || left >= size {
+		t.Errorf("%d bytes were freed at once: %v", left, err)
+	}
+	must(t, unread.Close())
+	expect(t, s, 3, 1)
+}
+
 func TestOverlappingUsers(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "group")
 	s := open(t, vfs.OS{}, dir)

@@ -50,6 +50,8 @@ type Store struct {
 	mu      sync.Mutex      // orders changes to the directory
 	writing map[string]bool // files of open sinks
 	removed bool
+
+	readers atomic.Int32 // open ones, of any file; raised under mu or before the store is shared
 }
 
 var _ hraft.SnapshotStore = (*Store)(nil)
@@ -134,10 +136,13 @@ func (s *Store) files() (ids []string, err error) {
 // current record must be known to be durable.
 func (s *Store) sweep() error {
 	ids, err := s.files()
-	meta := s.current.Load()
+	meta, remove := s.current.Load(), s.fs.Discard
+	if s.readers.Load() > 0 {
+		remove = s.fs.Remove
+	}
 	for _, id := range ids {
 		if !s.writing[id] && (meta == nil || id != meta.ID) {
-			err = errors.Join(err, s.fs.Remove(s.path(id)))
+			err = errors.Join(err, remove(s.path(id)))
 		}
 	}
 	return err

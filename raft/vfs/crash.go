@@ -239,6 +239,9 @@ func (c *CrashFS) Rename(from, to string) error {
 // Remove implements FS.
 func (c *CrashFS) Remove(path string) error { return c.move(path, "") }
 
+// Discard implements FS.
+func (c *CrashFS) Discard(path string) error { return c.Remove(path) }
+
 func (c *CrashFS) move(path, to string) error {
 	return c.changeIn(filepath.Dir(path), func(d *crashDir) error {
 		from := filepath.Base(path)

@@ -13,6 +13,10 @@ import (
 const (
 	fileMode = 0o600
 	dirMode  = 0o700
+
+	// discardStep is how much of a file is freed at once. The disk may serve
+	// nothing else while it is told of freed blocks.
+	discardStep = 8 << 20
 )
 
 // OS is the operating system's file system.
@@ -58,6 +62,19 @@ func (OS) Rename(from, to string) error { return os.Rename(from, to) }
 
 // Remove implements FS.
 func (OS) Remove(path string) error { return os.Remove(path) }
+
+// Discard implements FS.
+func (OS) Discard(path string) error {
+	// Whatever stops the shrinking only makes the removal less gentle.
+	if f, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil {
+		size, err := osFile{f}.Size()
+		for size -= discardStep; size > 0 && err == nil; size -= discardStep {
+			err = errors.Join(f.Truncate(size), f.Sync())
+		}
+		_ = f.Close()
+	}
+	return os.Remove(path)
+}
 
 // List implements FS.
 func (OS) List(dir string) ([]string, error) {

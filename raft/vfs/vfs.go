@@ -42,6 +42,10 @@ type FS interface {
 	Rename(from, to string) error
 	// Remove unlinks a file. Those who have it open can still read it.
 	Remove(path string) error
+	// Discard is Remove for a file that nobody has open and that may be large.
+	// It takes longer, but holds up no other file's Sync. A crash may leave
+	// the file truncated.
+	Discard(path string) error
 	// List returns the sorted names in a directory.
 	List(dir string) ([]string, error)
 	// SyncDir makes the directory's creations, renames and removals durable.
