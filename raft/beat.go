@@ -1,8 +1,10 @@
 package raft
 
 import (
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	hraft "github.com/hashicorp/raft"
 
@@ -12,10 +14,13 @@ import (
 // maxProposals is how many entries a group may add to one beat.
 const maxProposals = 4
 
+// stragglerYields is how often a busy node gives way before a beat.
+const stragglerYields = 3
+
 // beat proposes for all of a node's groups at once, so that a round costs one
 // sync and one write to each peer however many groups take part. Whatever
-// arrives during a round waits for the next, which is all the batching there
-// is: a lone proposal waits for nothing.
+// arrives during a round waits for the next, and a busy node gives way to other
+// work first. A lone proposal waits for nothing.
 //
 // A group that is slow misses beats until its entries are applied. It delays
 // the others by a few milliseconds, once.
@@ -23,6 +28,8 @@ type beat struct {
 	host  *Host
 	due   signal
 	pulse *pulse
+	rest  rest
+	wakes atomic.Int32 // since the last beat began
 
 	sent      latch        // cores that have to append, and followers to be sent to
 	applied   latch        // reigns whose proposals have to be applied
@@ -43,15 +50,26 @@ func newBeat(h *Host) *beat {
 // Wake says that the state machine's Next has something. It is cheap, never
 // blocks, and does not call the state machine itself.
 func (g *Group) Wake() {
+	g.host.beat.wakes.Add(1)
 	if !g.woken.Load() && !g.woken.Swap(true) {
 		g.host.beat.due.raise()
 	}
 }
 
 func (b *beat) run() {
-	for b.due.wait(b.host.ctx) {
+	for busy := 0; b.due.wait(b.host.ctx); {
+		// Whoever is waiting for a core may be about to add to this beat. With
+		// cores to spare, giving way costs next to nothing.
+		for range min(busy, stragglerYields) {
+			yieldCPU()
+			runtime.Gosched()
+		}
+		wakes := b.wakes.Swap(0)
 		if !b.gather() {
 			continue
+		}
+		if busy = max(busy-1, 0); wakes > 1 {
+			busy = 2 * stragglerYields
 		}
 		for _, id := range b.peers {
 			if conn := b.host.mesh.Conn(id); conn != nil {

@@ -24,7 +24,7 @@ const (
 	// each follower where its log ends.
 	idleAppendInterval = 250 * time.Millisecond
 
-	maxAppendEntries = 32
+	maxAppendEntries = 128
 	inboxSize        = 64
 )
 

@@ -21,6 +21,7 @@ type follower struct {
 	busy       int        // appends or installs in progress
 	conn       *link.Conn // where it last answered; nil if it has been unavailable since
 	match      position
+	resting    bool      // see thrift.go
 	told       uint64    // the highest commit index sent to it
 	level      time.Time // when it last acknowledged all that it had been told was committed
 	installing uint64    // the index of the snapshot that it is being sent

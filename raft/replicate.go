@@ -32,7 +32,7 @@ func (t transport) AppendEntries(id hraft.ServerID, _ hraft.ServerAddress, req *
 
 	var reply appendReply
 	for rest := req.Entries; ; a.previous = a.last() {
-		a.entries, rest = splitAtCap(rest)
+		a.entries, rest = splitAt(rest, maxAppendBytes)
 		// A follower would commit up to the end of its log, stale suffix and all.
 		a.commit = min(req.LeaderCommitIndex, a.last().Index)
 		var err error
@@ -45,15 +45,18 @@ func (t transport) AppendEntries(id hraft.ServerID, _ hraft.ServerAddress, req *
 	}
 	*resp = hraft.AppendEntriesResponse{Term: reply.term, LastLog: reply.lastIndex, Success: reply.verdict == accepted, NoRetryBackoff: true}
 	if resp.Success && len(req.Entries) > 0 {
+		if isLight(req.Entries) {
+			t.restIfSpare(f)
+		}
 		return t.host.wal.Sync(mark) // the leader has counted itself already
 	}
 	return nil
 }
 
-func splitAtCap(entries []*hraft.Log) (first, rest []*hraft.Log) {
+func splitAt(entries []*hraft.Log, limit int) (first, rest []*hraft.Log) {
 	size := 0
 	for i, e := range entries {
-		if size += len(e.Data); size > maxAppendBytes && i > 0 {
+		if size += len(e.Data); size > limit && i > 0 {
 			return entries[:i], entries[i:]
 		}
 	}

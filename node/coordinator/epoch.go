@@ -25,6 +25,9 @@ type epoch struct {
 	txns      []*txn
 	verdicts  []wire.Verdict
 	postponed []*txn
+	size      int    // of the txns' ops
+	joined    int    // txns that came after the holds were sent
+	expected  int    // txns worth lingering for
 	control   []byte // a membership entry to commit with the plans
 	confirm   bool   // commit even if there is nothing to record
 
@@ -99,7 +102,7 @@ func (e *epoch) holdKey(key wire.Key) {
 
 // include adds a transaction's holds.
 func (e *epoch) include(t *txn) {
-	e.txns = append(e.txns, t)
+	e.txns, e.size = append(e.txns, t), e.size+len(t.Ops)
 	for _, key := range t.keys {
 		e.holdKey(key)
 	}

@@ -54,6 +54,9 @@ type Dispatcher struct {
 	lazy    *time.Timer
 	lazySet bool
 	closing bool
+	// While flushing, messages are only queued, so that each link gets one write.
+	flushing  bool
+	unwritten []*link.Conn
 }
 
 // New registers its handlers, so it must be called before Mesh.Start.
@@ -118,6 +121,7 @@ func signal(ch chan struct{}) {
 }
 
 func (d *Dispatcher) sendLoop() {
+	var conns []*link.Conn
 	for {
 		select {
 		case <-d.wake:
@@ -128,10 +132,15 @@ func (d *Dispatcher) sendLoop() {
 		// this costs nothing.
 		runtime.Gosched()
 		d.mu.Lock()
+		d.flushing = true
 		for _, l := range d.lanes {
 			l.flush()
 		}
+		conns, d.unwritten, d.flushing = d.unwritten, conns[:0], false
 		d.mu.Unlock()
+		for _, conn := range conns {
+			conn.Flush()
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"slices"
 
+	"quolist/engine/bulk"
 	"quolist/engine/slot"
 	"quolist/engine/wire"
 	"quolist/raft/link"
@@ -195,7 +196,7 @@ func (l *lane) onStream(_ *link.Conn, env wire.Envelope) {
 	}
 	events := stream.Events
 	if l.partial != nil {
-		events = append(l.partial, events...)
+		events = bulk.Append(l.partial, events)
 	}
 	l.partial = l.dispatch(events)
 	l.received += uint64(len(events) - len(l.partial))

@@ -91,10 +91,27 @@ func (d *Dispatcher) trackShards(m *cluster.Map) {
 		d.lane(shard.ID)
 	}
 	for id, l := range d.lanes {
-		if l.down() && m.Shard(id) == nil {
-			delete(d.lanes, id)
+		if m.Removed(id) && (!l.attached || l.down()) {
+			l.dissolve()
 		}
 	}
+}
+
+// dissolve ends the lane to a removed shard. Calls are left on it only if this
+// router was out of touch while the slots moved away.
+func (l *lane) dissolve() {
+	d := l.dispatcher
+	for _, c := range d.active {
+		switch {
+		case c.kind == txnCall && !c.decided && c.involves(l): // its verdict will name the shards
+			c.others = slices.DeleteFunc(c.others, func(other *lane) bool { return other == l })
+			d.release(c)
+		case c.lane == l && (c.kind == readCall || !c.sent):
+			d.finish(c, wire.Event{Kind: wire.Moved})
+		}
+	}
+	l.endSessionCalls()
+	delete(d.lanes, l.shard)
 }
 
 func (l *lane) tick(confirm bool) {

@@ -13,22 +13,22 @@ func TestCrossShardCorners(t *testing.T) {
 	c, router := start(t, cluster.Options{})
 	pipeline := func(t *testing.T, want string, commands ...[]string) {
 		t.Helper()
-		if got := fmt.Sprint(router.Connect().Pipeline(commands...)); got != want {
+		if got := fmt.Sprint(client.Connect(t, router.Addr).Pipeline(commands...)); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 
 	t.Run("MalformedKeyCount", func(t *testing.T) {
 		k := c.Keys("malformed")
-		replies := router.Connect().Pipeline(
+		replies, err := client.Connect(t, router.Addr).Conn.Pipeline(
 			client.Line("EXISTS %s %s", k[0], k[1]), client.Line("BLMPOP 0 0 %s LEFT", k[0]),
 			client.Line("LMPOP 2 %s %s", k[0], k[1]), client.Line("EXISTS %s %s", k[0], k[1]))
-		if replies[0].IsError() || !replies[1].IsError() || !replies[2].IsError() || replies[3].IsError() {
-			t.Errorf("got %v, want errors for the two pops only", replies)
+		if err != nil || replies[0].IsError() || !replies[1].IsError() || !replies[2].IsError() || replies[3].IsError() {
+			t.Errorf("got %v, %v; want errors for the two pops only", replies, err)
 		}
 	})
 	t.Run("ElementsThatAWaiterCannotUseDoNotDelayItsTimeout", func(t *testing.T) {
-		k, conn := c.Keys("short"), router.Connect()
+		k, conn := c.Keys("short"), client.Connect(t, router.Addr)
 		conn.Do("RPUSH %s 1 2", k[0])
 		conn.Send("BLMOVEM %s %s LEFT RIGHT 0.05 EXACTLY 5 BULK", k[0], k[1]).Want("nil")
 		waiter := park(t, router, "BLPOP %s %s 0.5", k[2], k[3])

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package raft
+
+// yieldCPU has no system call to make here.
+func yieldCPU() {}
