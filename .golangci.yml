@@ -56,6 +56,7 @@ linters:
           files: ["${base-path}/router/**", "!$test"]
           list-mode: lax
           allow:
+            - quolist/engine/bulk
             - quolist/engine/command
             - quolist/engine/resp
             - quolist/engine/slot

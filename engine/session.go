@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"quolist/engine/bulk"
 	"quolist/engine/wire"
 	"quolist/node/fault"
 )
@@ -54,7 +55,7 @@ func (s *Shard) touch(to *session) {
 func (s *Shard) emit(to *session, event wire.Event) {
 	const header = 40
 	if need := header + len(event.Parts) + len(event.Data); cap(to.events)-len(to.events) < need {
-		to.events = slices.Grow(to.events[:len(to.events):len(to.events)], max(need, streamBlock))
+		to.events = bulk.Append(make([]byte, 0, len(to.events)+len(to.events)/2+need+streamBlock), to.events)
 	}
 	c := wire.Encoder(to.events)
 	event.Code(&c)
@@ -188,7 +189,7 @@ func (s *Shard) applyBatch(body []byte) {
 			s.cancel(sess, req.ID)
 		default:
 			if !s.run(sess, req) {
-				req.Ops = slices.Clone(req.Ops)
+				req.Ops = bulk.Append(nil, req.Ops)
 				s.queued = append(s.queued, queuedRun{sess, req})
 			}
 		}

@@ -1,9 +1,9 @@
 package router
 
 import (
-	"runtime"
-	"slices"
 	"sync"
+
+	"quolist/engine/bulk"
 )
 
 // chunks are lent to a connection only while it has bytes to parse or send.
@@ -72,15 +72,6 @@ func (in *input) replace(buf []byte) {
 	in.buf, in.start = buf, 0
 }
 
-// copyWithCapacity copies in pieces. One long copy cannot be preempted, so a
-// garbage collection would stop the whole process, heartbeats included, behind it.
 func copyWithCapacity(b []byte, capacity int) []byte {
-	clone := make([]byte, 0, capacity)
-	for piece := range slices.Chunk(b, roundBytes) {
-		if len(clone) > 0 {
-			runtime.Gosched()
-		}
-		clone = append(clone, piece...)
-	}
-	return clone
+	return bulk.Append(make([]byte, 0, capacity), b)
 }

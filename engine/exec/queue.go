@@ -3,6 +3,7 @@ package exec
 import (
 	"bytes"
 
+	"quolist/engine/bulk"
 	"quolist/engine/command"
 	"quolist/engine/keyspace"
 	"quolist/engine/ledger"
@@ -56,7 +57,7 @@ func (c *Context) take(l *list, from End, count int64) [][]byte {
 		if len(element) > cap(data)-len(data) {
 			data = make([]byte, 0, max(len(element), min(2*cap(data), keptBytes)))
 		}
-		data = append(data, element...)
+		data = bulk.Append(data, element)
 		taken = append(taken, data[len(data)-len(element):])
 	}
 	c.taken = elements{}

@@ -3,6 +3,8 @@ package keyspace
 import (
 	"encoding/binary"
 	"errors"
+
+	"quolist/engine/bulk"
 )
 
 // Type tags a kind of value. The numbers are stored in snapshots.
@@ -79,7 +81,11 @@ func spent(v Value) bool {
 
 // AppendField appends field to a payload, after its length.
 func AppendField[T ~string | ~[]byte](dst []byte, field T) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
+	dst = binary.AppendUvarint(dst, uint64(len(field)))
+	if b, ok := any(field).([]byte); ok {
+		return bulk.Append(dst, b)
+	}
+	return append(dst, field...)
 }
 
 // CutField splits off the field that AppendField put at the start of payload.

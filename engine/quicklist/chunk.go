@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"quolist/engine/bulk"
 )
 
 const (
@@ -65,7 +67,7 @@ func allocate(n int) []byte { return slices.Grow([]byte(nil), n) }
 // single returns a right-sized chunk that holds a copy of v.
 func single(v []byte) chunk {
 	if len(v) > maxPacked {
-		return chunk{buf: bytes.Clone(v), count: 1, plain: true}
+		return chunk{buf: bulk.Append(nil, v), count: 1, plain: true}
 	}
 	size := entrySize(v)
 	c := chunk{buf: allocate(size)[:size], count: 1}

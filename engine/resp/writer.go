@@ -8,6 +8,8 @@ import (
 	"strconv"
 
 	"github.com/tidwall/redcon"
+
+	"quolist/engine/bulk"
 )
 
 // Error texts that several layers reply with.
@@ -49,7 +51,10 @@ func (w *Writer) Flag(set bool) {
 }
 
 // Bulk writes a binary-safe string.
-func (w *Writer) Bulk(b []byte) { w.Buf = redcon.AppendBulk(w.Buf, b) }
+func (w *Writer) Bulk(b []byte) {
+	w.header('$', len(b))
+	w.Buf = append(bulk.Append(w.Buf, b), '\r', '\n')
+}
 
 // BulkString is Bulk for a string.
 func (w *Writer) BulkString(s string) { w.Buf = redcon.AppendBulkString(w.Buf, s) }
@@ -103,7 +108,7 @@ func (w *Writer) Verbatim(s string) {
 }
 
 // Raw appends replies that are already encoded.
-func (w *Writer) Raw(encoded []byte) { w.Buf = append(w.Buf, encoded...) }
+func (w *Writer) Raw(encoded []byte) { w.Buf = bulk.Append(w.Buf, encoded) }
 
 // line works on bytes, not runes: an error may quote a binary argument.
 func (w *Writer) line(kind byte, s string) {

@@ -10,6 +10,8 @@ package wire
 import (
 	"encoding/binary"
 	"errors"
+
+	"quolist/engine/bulk"
 )
 
 // ErrMalformed reports bytes that no encoder here produces.
@@ -120,7 +122,7 @@ func (c *Coder) Bytes(v *[]byte) {
 	if c.decoding {
 		*v = c.readBytes()
 	} else {
-		c.buf = append(binary.AppendUvarint(c.buf, uint64(len(*v))), *v...)
+		c.buf = bulk.Append(binary.AppendUvarint(c.buf, uint64(len(*v))), *v)
 	}
 }
 
@@ -139,7 +141,7 @@ func (c *Coder) Rest(v *[]byte) {
 	if c.decoding {
 		*v, c.buf = c.buf, nil
 	} else {
-		c.buf = append(c.buf, *v...)
+		c.buf = bulk.Append(c.buf, *v)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"iter"
 
+	"quolist/engine/bulk"
 	"quolist/engine/command"
 )
 
@@ -43,7 +44,7 @@ func (op *Op) Append(ops []byte) []byte {
 	ops = binary.AppendUvarint(ops, uint64(op.Index))
 	ops = binary.AppendUvarint(ops, uint64(len(op.Args)))
 	for _, arg := range op.Args {
-		ops = append(binary.AppendUvarint(ops, uint64(len(arg))), arg...)
+		ops = bulk.Append(binary.AppendUvarint(ops, uint64(len(arg))), arg)
 	}
 	return ops
 }
@@ -99,7 +100,7 @@ func DropReply(replies []byte, start int) []byte { return replies[:start-replyHe
 // AppendReply adds a whole reply to a sequence.
 func AppendReply(replies []byte, index uint32, reply []byte) []byte {
 	replies, start := OpenReply(replies, index)
-	replies = append(replies, reply...)
+	replies = bulk.Append(replies, reply)
 	CloseReply(replies, start)
 	return replies
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"quolist/engine"
+	"quolist/engine/bulk"
 	"quolist/engine/command"
 	"quolist/engine/resp"
 	"quolist/engine/slot"
@@ -196,7 +197,7 @@ func (p *planner) planCommand() (err error) {
 	if home, whole := span.Home(p.m.Owner, p.spec, p.Args, p.keys); whole {
 		to := p.parts[home]
 		at := len(to.Ops)
-		to.Ops = append(to.Ops, p.raw...)
+		to.Ops = bulk.Append(to.Ops, p.raw)
 		p.join(to, at)
 		return nil
 	}
