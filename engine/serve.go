@@ -63,7 +63,7 @@ func (s *Shard) serve(l *line) {
 			l.offers++
 			s.emit(w.session, wire.Event{Kind: wire.Offered, ID: w.id})
 		}
-		if reserved == 0 && w.remote == w.accepted && !s.destinationHeld(w, l) {
+		if reserved == 0 && w.remote == w.accepted && !s.destinationHeld(w, l) && !s.outranked(w, l) {
 			s.deliver(w, l)
 			continue
 		}
@@ -75,6 +75,8 @@ func (s *Shard) serve(l *line) {
 	s.retry = s.retry || l.contended && reserved == 0
 	if l.contended = reserved > 0; l.contended {
 		l.stirred = s.waiting.tickets
+	} else {
+		s.waiting.resume() // this key may have outranked theirs
 	}
 }
 
@@ -98,6 +100,24 @@ func (s *Shard) destinationHeld(w *waiter, l *line) bool {
 	return true
 }
 
+// outranked reports whether a key that w named before l's has elements for it, or
+// is held and may be about to. w must then take from that key, or see it emptied.
+func (s *Shard) outranked(w *waiter, l *line) bool {
+	if w.remote || w.spec.Span != command.SpanPop {
+		return false
+	}
+	for _, p := range w.places {
+		if p.line == l {
+			break
+		}
+		if key := p.line.key; s.holds.has(int(key.DB), key.Name) || exec.Available(&s.server.ctx, w.spec, key.Name) > 0 {
+			s.waiting.stall(l)
+			return true
+		}
+	}
+	return false
+}
+
 func (ws *waiting) stall(l *line) {
 	if !l.stalled {
 		l.stalled = true
@@ -105,7 +125,7 @@ func (ws *waiting) stall(l *line) {
 	}
 }
 
-// resume makes the stalled lines ready, now that the holds are gone.
+// resume makes the stalled lines ready, since what stalled them may be gone.
 func (ws *waiting) resume() {
 	for _, l := range ws.stalled {
 		l.stalled = false

@@ -135,6 +135,9 @@ func (g *reign) publish() {
 		if a.sent += uint64(len(events)); a.batched && len(events) > 0 {
 			fault.Point("applied-before-reply")
 		}
+		if !a.batched && fault.Removed("duplicate-check") {
+			state.Applied = 0 // so the router resends what has run
+		}
 		for first := true; first || len(events) > 0; first = false {
 			n := min(len(events), streamPiece)
 			g.send(a, wire.KindStream, &wire.Stream{Applied: state.Applied}, events[:n])
