@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"quolist/raft/vfs"
 	"quolist/raft/wal"
@@ -152,13 +153,26 @@ func flipSnapshot(s *Stage, m *cluster.Member) error { return s.inSnapshot(m, s.
 
 func truncateSnapshot(s *Stage, m *cluster.Member) error { return s.inSnapshot(m, s.truncate) }
 
+// inSnapshot spoils one shard's snapshot, or the file that names it. A power cut
+// can also leave older snapshots behind, but nothing reads those.
 func (s *Stage) inSnapshot(m *cluster.Member, spoil func(path string, offset int64) error) error {
-	pattern := pick(s, []string{"*.snap", "*.snap", "current"})
-	paths, err := filepath.Glob(filepath.Join(m.DataDir, "raft", "snapshots", "*", pattern))
-	if len(paths) == 0 {
+	pointers, err := filepath.Glob(filepath.Join(m.DataDir, "raft", "snapshots", "*", "current"))
+	if len(pointers) == 0 {
 		return cmp.Or(err, os.ErrNotExist)
 	}
-	return s.somewhereIn(paths[s.within(int64(len(paths)))], spoil)
+	pointer := pointers[s.within(int64(len(pointers)))]
+	content, err := os.ReadFile(pointer)
+	if err != nil {
+		return err
+	}
+	files, err := filepath.Glob(filepath.Join(filepath.Dir(pointer), "*.snap"))
+	i := slices.IndexFunc(files, func(path string) bool {
+		return bytes.Contains(content, []byte(strings.TrimSuffix(filepath.Base(path), ".snap")))
+	})
+	if i < 0 {
+		return cmp.Or(err, os.ErrNotExist)
+	}
+	return s.somewhereIn(pick(s, []string{files[i], files[i], pointer}), spoil)
 }
 
 func (s *Stage) somewhereIn(path string, spoil func(path string, offset int64) error) error {
