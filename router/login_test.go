@@ -27,7 +27,7 @@ func withPassword(r *Router) {
 
 func TestStrangersAreLimited(t *testing.T) {
 	t.Parallel()
-	_, addr := startRouter(t, 0, withPassword, func(r *Router) { r.loginTime = 200 * time.Millisecond })
+	_, addr := startRouter(t, 0, withPassword)
 	for input, want := range map[string]string{
 		"*11\r\n":             "invalid multibulk length",
 		"*2\r\n$16385\r\n":    "invalid bulk length",
@@ -38,6 +38,7 @@ func TestStrangersAreLimited(t *testing.T) {
 			t.Errorf("%q: got %q", input, got)
 		}
 	}
+	_, addr = startRouter(t, 0, withPassword, func(r *Router) { r.loginTime = 10 * time.Millisecond })
 	if _, err := io.ReadAll(dial(t, addr)); err != nil {
 		t.Errorf("a silent connection was not closed: %v", err)
 	}

@@ -39,7 +39,7 @@ var Categories = strings.Fields(`keyspace read write set sortedset list hash str
 
 // Reasons for refusing a rule, in Redis's words.
 //
-//nolint:staticcheck,revive // they are parts of replies
+//nolint:staticcheck // they are parts of replies
 var (
 	errSyntax       = errors.New("Syntax error")
 	errUnknownName  = errors.New("Unknown command or category name in ACL")

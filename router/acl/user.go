@@ -90,7 +90,7 @@ func (p *Passes) User(pass []byte) *User {
 	return u
 }
 
-//nolint:staticcheck,revive // they are parts of replies
+//nolint:staticcheck // they are parts of replies
 var (
 	errNoSuchPassword = errors.New("The password you are trying to remove from the user does not exist")
 	errBadHash        = errors.New("The password hash must be exactly 64 characters and contain only lowercase hexadecimal characters")
