@@ -132,7 +132,7 @@ func TestNoElementIsLostOrRepeated(t *testing.T) {
 		c.do("release")
 		c.take()
 		c.do("end: LRANGE a 0 -1; LRANGE b 0 -1; LRANGE c 0 -1")
-		found := append(c.delivered, elements(c.take()[0].replies())...)
+		found := slices.Concat(c.delivered, elements(c.take()[0].replies()))
 		slices.Sort(found)
 		if slices.Sort(c.pushed); !slices.Equal(found, c.pushed) {
 			t.Fatalf("seed %d: pushed %v, but delivered or kept %v", seed, c.pushed, found)

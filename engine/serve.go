@@ -19,7 +19,7 @@ func (s *Shard) serveReady() {
 	if len(ws.ready) == 0 {
 		return
 	}
-	for i := 0; i < len(ws.ready); i++ {
+	for i := 0; i < len(ws.ready); i++ { //nolint:intrange // the list grows
 		l := ws.ready[i]
 		l.ready = false
 		s.serve(l)

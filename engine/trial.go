@@ -101,7 +101,8 @@ func (s *Shard) Try(trial *wire.Trial) wire.TrialResult {
 		}
 		o.offset, ops = o.offset+uint64(len(ops)-len(rest)), rest
 	}
-	for ops, ok := trial.Reads, false; len(ops) > 0; {
+	for ops := trial.Reads; len(ops) > 0; {
+		var ok bool
 		if ops, ok = o.next(ops); ok && o.spec != nil && !o.spec.Is(command.Write) {
 			s.readSeed++
 			o.perform(planSeed(trial.Time, s.readSeed), false)

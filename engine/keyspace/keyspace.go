@@ -33,7 +33,7 @@ const (
 	// Rules is the hidden database whose one key, the empty one, holds the policies.
 	Rules = Databases + 1
 
-	// Schedules+db is the hidden database of the ScheduleValues of db's keys.
+	// Schedules plus a database's number is the hidden one with its ScheduleValues.
 	Schedules = Databases + 2
 
 	// AllDatabases counts the visible and the hidden.

@@ -108,11 +108,12 @@ func Number[T ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~int | ~int64](c *Coder, v 
 
 // Bool codes a flag.
 func (c *Coder) Bool(v *bool) {
-	if c.decoding {
+	switch {
+	case c.decoding:
 		*v = c.readUint() != 0
-	} else if *v {
+	case *v:
 		c.buf = append(c.buf, 1)
-	} else {
+	default:
 		c.buf = append(c.buf, 0)
 	}
 }

@@ -63,7 +63,7 @@ func (r *Replica) Apply(e raft.Entry) {
 	r.index = e.Index
 	if err := r.engine.Apply(e.Index, e.Term, e.Data, (*engineHost)(r)); err != nil {
 		r.server.config.Log.Error("stopping, since going on would make this replica differ from the others", "shard", r.id, "error", err)
-		os.Exit(1)
+		os.Exit(1) //nolint:gocritic // nothing may use the engine again, so it stays locked
 	}
 	if g := r.reign.Load(); g != nil {
 		g.publish()
