@@ -30,7 +30,7 @@ func All() []Workload {
 		&Rounds{Name: "one-shard", OneShard: true, Deal: Lists},
 		&Rounds{Name: "lists", Deal: Lists},
 		&Rounds{Name: "types", Deal: Types},
-		&Ledger{}, &Waiters{}, &Counters{}, &Protocols{},
+		&Ledger{}, &Waiters{}, &Counters{}, &Protocols{}, &Jobs{},
 	}
 }
 
