@@ -33,6 +33,15 @@ var adminCommands = []adminCommand{
 	{"NODE UNDRAIN", "node [DRY-RUN]", 1, 2, adminEdit(control.Undrain, 1)},
 	{"NODE REMOVE", "node [DRY-RUN]", 1, 2, adminEdit(control.Remove, 1)},
 	{"REBALANCE", "[DRY-RUN]", 0, 1, adminEdit(control.Rebalance, 0)},
+	{"SHARD ADD", "count [DRY-RUN]", 1, 2, (*process).adminShardAdd},
+	{"SHARD REMOVE", "shard [shard ...] [DRY-RUN]", 1, control.MaxShards + 1, (*process).adminShardRemove},
+	{"SLOT MOVE", "slots shard [DRY-RUN]", 2, 3, (*process).adminSlotMove},
+	{"QUEUE LIST", "limit", 1, 1, (*process).adminQueueList},
+	{"BACKUP SAVE", "", 0, 0, (*process).adminBackupSave},
+	{"BACKUP RESTORE", "name", 1, 1, (*process).adminBackupRestore},
+	{"BACKUP READ", "stream offset", 2, 2, adminStream(control.StreamRead)},
+	{"BACKUP WRITE", "stream offset chunk", 3, 3, adminStream(control.StreamWrite)},
+	{"BACKUP CANCEL", "stream offset", 2, 2, adminStream(control.StreamCancel)},
 }
 
 func (c adminCommand) usage() string { return strings.TrimSpace(c.name + " " + c.syntax) }
@@ -59,16 +68,16 @@ func (p *process) admin(ctx context.Context, raw [][]byte) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		if raw, ok := result.(rawReply); ok {
+			return raw, nil
+		}
 		return json.Marshal(result)
 	}
 	return nil, errors.New("usage: QUOLIST " + strings.Join(usages, " | "))
 }
 
 func (p *process) adminStatus(ctx context.Context, _ []string) (any, error) {
-	if p.view.Load() == nil {
-		return cluster.Status{Problems: []string{errNoCluster.Error()}, Nodes: []cluster.NodeStatus{}, Shards: []cluster.ShardStatus{}}, nil
-	}
-	return p.control.Status(ctx), nil
+	return p.overview(ctx).Status, nil
 }
 
 func (p *process) adminLocate(ctx context.Context, args []string) (any, error) {
@@ -101,13 +110,21 @@ func (p *process) adminTransfer(ctx context.Context, args []string) (any, error)
 	return cluster.Move{Shard: id, Leader: args[1]}, p.control.TransferLeader(ctx, id, args[1])
 }
 
-func (p *process) adminVerify(ctx context.Context, args []string) (any, error) {
+func parseShards(args []string) ([]slot.Shard, error) {
 	ids := make([]slot.Shard, len(args))
 	for i, arg := range args {
 		var err error
 		if ids[i], err = parseShard(arg); err != nil {
 			return nil, err
 		}
+	}
+	return ids, nil
+}
+
+func (p *process) adminVerify(ctx context.Context, args []string) (any, error) {
+	ids, err := parseShards(args)
+	if err != nil {
+		return nil, err
 	}
 	return p.control.Verify(ctx, ids)
 }
@@ -135,12 +152,12 @@ func (p *process) adminConfigGet(_ context.Context, args []string) (any, error) 
 // followed by DRY-RUN.
 func adminEdit(op control.Op, operands int) func(*process, context.Context, []string) (any, error) {
 	return func(p *process, ctx context.Context, args []string) (any, error) {
-		dryRun := len(args) > operands
-		if dryRun && !strings.EqualFold(args[operands], "DRY-RUN") {
-			return nil, fmt.Errorf("expected DRY-RUN, not %q", args[operands])
+		args, dryRun, err := cutDryRun(args, operands, operands)
+		if err != nil {
+			return nil, err
 		}
 		var given [2]string
-		copy(given[:], args[:operands])
+		copy(given[:], args)
 		return p.control.Edit(ctx, control.Edit{Op: op, Name: given[0], Value: given[1], DryRun: dryRun})
 	}
 }

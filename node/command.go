@@ -21,6 +21,7 @@ A flag wins over its variable, and a variable over the config file.`
 func Command(version string) *cobra.Command {
 	serve := func(c *config.Config, cmd *cobra.Command) error {
 		memory.PaceGC()
+		relaxTimers()
 		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: c.LogLevel}))
 		log.Info("settings", config.Effective(cmd.Flags())...)
 		return Run(cmd.Context(), *c, version, log)

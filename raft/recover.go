@@ -53,23 +53,9 @@ func (g *Group) found(founders []link.ID) error {
 // load brings the log and the state machine in line with the newest snapshot
 // and starts a core on them. No other core may be running.
 func (g *Group) load() error {
-	metas, err := g.snapshots.List()
+	base, tail, err := g.restoreNewest()
 	if err != nil {
 		return err
-	}
-	var base position
-	if len(metas) > 0 {
-		base = position{metas[0].Term, metas[0].Index}
-	}
-	tail, err := g.alignLog(base)
-	if err != nil {
-		return err
-	}
-	if base.Index > g.applied.Load() {
-		if err := g.restore(metas[0].ID); err != nil {
-			return fmt.Errorf("restore the snapshot at index %d: %w", base.Index, err)
-		}
-		g.applied.Store(base.Index)
 	}
 	if err := g.rebase(base.Index); err != nil {
 		return err
@@ -80,6 +66,29 @@ func (g *Group) load() error {
 	}
 	g.core.Store(c)
 	return nil
+}
+
+// restoreNewest is the first half of load. It returns where the snapshot ends, and
+// where the log does.
+func (g *Group) restoreNewest() (base, tail position, err error) {
+	metas, err := g.snapshots.List()
+	if err != nil {
+		return base, tail, err
+	}
+	if len(metas) > 0 {
+		base = position{metas[0].Term, metas[0].Index}
+	}
+	tail, err = g.alignLog(base)
+	if err != nil {
+		return base, tail, err
+	}
+	if base.Index > g.applied.Load() {
+		if err := g.restore(metas[0].ID); err != nil {
+			return base, tail, fmt.Errorf("restore the snapshot at index %d: %w", base.Index, err)
+		}
+		g.applied.Store(base.Index)
+	}
+	return base, tail, nil
 }
 
 // rebase records that the snapshot at index is finished, so that its loss

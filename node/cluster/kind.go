@@ -16,4 +16,5 @@ const (
 	KindSpare // a stream
 	KindQueues
 	KindBackup
+	KindBackupStream
 )

@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
+	"iter"
 	"strconv"
 	"strings"
 
@@ -18,15 +20,49 @@ type Ranges []Range
 func RangesOf(set slot.Set) Ranges {
 	var ranges Ranges
 	for s := range slot.Slot(slot.Count) {
-		switch last := len(ranges) - 1; {
-		case !set.Has(s):
-		case last >= 0 && ranges[last].Last == s-1:
-			ranges[last].Last = s
-		default:
-			ranges = append(ranges, Range{s, s})
+		if set.Has(s) {
+			ranges = ranges.With(s)
 		}
 	}
 	return ranges
+}
+
+// ParseRanges reads the text form of at least one slot.
+func ParseRanges(text string) (ranges Ranges, err error) {
+	if err = ranges.UnmarshalText([]byte(text)); err == nil && len(ranges) == 0 {
+		err = errors.New("no slots are named")
+	}
+	return ranges, err
+}
+
+// With appends a slot that is higher than any in ranges.
+func (ranges Ranges) With(s slot.Slot) Ranges {
+	if last := len(ranges) - 1; last >= 0 && ranges[last].Last == s-1 {
+		ranges[last].Last = s
+		return ranges
+	}
+	return append(ranges, Range{s, s})
+}
+
+// All yields each slot.
+func (ranges Ranges) All() iter.Seq[slot.Slot] {
+	return func(yield func(slot.Slot) bool) {
+		for _, r := range ranges {
+			for s := r.First; s <= r.Last; s++ {
+				if !yield(s) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Len counts the slots.
+func (ranges Ranges) Len() (n int) {
+	for _, r := range ranges {
+		n += int(r.Last-r.First) + 1
+	}
+	return n
 }
 
 func (ranges Ranges) String() string {

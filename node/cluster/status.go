@@ -18,6 +18,8 @@ type Status struct {
 	Problems          []string      `json:"problems"`
 	Nodes             []NodeStatus  `json:"nodes"`
 	Shards            []ShardStatus `json:"shards"`
+	// ReshardStalled says why slots that are to move do not.
+	ReshardStalled string `json:"reshard_stalled,omitempty"`
 }
 
 // NodeStatus describes a node, as seen from the process that was asked.
@@ -43,6 +45,8 @@ type ShardStatus struct {
 	Preferred string          `json:"preferred_leader"`
 	Term      uint64          `json:"term"`
 	Slots     string          `json:"slots"`
+	Incoming  Ranges          `json:"incoming_slots"` // still to move here
+	Leaving   bool            `json:"leaving"`
 	Moving    bool            `json:"moving"`
 	Keys      int             `json:"keys"`
 	Bytes     int64           `json:"bytes"`
@@ -98,6 +102,17 @@ type Plan struct {
 	MapVersion uint64   `json:"map_version"`
 	Moves      []Move   `json:"moves"`
 	Warnings   []string `json:"warnings"`
+
+	// A command that reshards lists all resharding that is unfinished.
+	Slots         []SlotMove   `json:"slots,omitempty"`
+	RemovedShards []slot.Shard `json:"removed_shards,omitempty"`
+}
+
+// SlotMove is the slots that a Plan takes from one shard to another.
+type SlotMove struct {
+	From  slot.Shard `json:"from"`
+	To    slot.Shard `json:"to"`
+	Slots Ranges     `json:"slots"`
 }
 
 // Move is what a Plan does to one shard. Nodes are given by name.

@@ -31,6 +31,8 @@ type Groups struct {
 	c        *Controller
 	running  atomic.Pointer[map[slot.Shard]*group] // replaced, never changed
 	stopping atomic.Bool
+	backups  backupStreams
+	stalled  atomic.Pointer[string] // why resharding makes no progress
 }
 
 type group struct {
@@ -49,6 +51,7 @@ func (c *Controller) Host(config HostConfig) *Groups {
 	askMark.serve(c.mesh, stepTimeout, gs.mark)
 	askHash.serve(c.mesh, hashTimeout, gs.hash)
 	askQueues.serve(c.mesh, queuesTimeout, gs.queues)
+	gs.serveBackups()
 	return gs
 }
 
@@ -104,6 +107,9 @@ func (gs *Groups) start(m *cluster.Map, s *cluster.Shard) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	var steering sync.WaitGroup
 	steering.Go(func() { gs.c.steer(ctx, s.ID, g) })
+	if s.ID == slot.Control {
+		go gs.reshard(ctx) // not waited for: it may be cleaning up after a silent shard
+	}
 	running := maps.Clone(gs.all())
 	running[s.ID] = &group{Group: g, replica: replica, stopSteering: func() { cancel(); steering.Wait() }}
 	gs.running.Store(&running)
@@ -149,6 +155,9 @@ func (gs *Groups) Snapshot() error {
 
 func (gs *Groups) report(context.Context, struct{}) (report, error) {
 	r := report{Version: gs.Version, MaxMemory: gs.MaxMemory, Groups: map[slot.Shard]groupReport{}}
+	if why := gs.stalled.Load(); why != nil {
+		r.ReshardStalled = *why
+	}
 	if gs.stopping.Load() {
 		r.Unfit = "shutting down"
 	} else if err := gs.Host.Fit(); err != nil {

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ func names(m *cluster.Map, ids []link.ID) (names []string) {
 func plan(from, to *cluster.Map, seen survey) (cluster.Plan, error) {
 	p := cluster.Plan{Moves: []cluster.Move{}, Warnings: []string{}}
 	for _, s := range to.Shards {
-		was := from.Shard(s.ID)
+		was := cmp.Or(from.Shard(s.ID), new(cluster.Shard))
 		move := cluster.Move{
 			Shard:  s.ID,
 			Add:    names(from, without(s.Target, was.Target...)),
@@ -53,10 +54,14 @@ func plan(from, to *cluster.Map, seen survey) (cluster.Plan, error) {
 	return p, nil
 }
 
+func noLeader(m *cluster.Map, s *cluster.Shard, what string) error {
+	return fmt.Errorf("shard %d has no leader to move its %s; nothing was changed; restore a majority of %s first",
+		s.ID, what, strings.Join(names(m, s.Replicas), ", "))
+}
+
 func checkQuorum(m *cluster.Map, s *cluster.Shard, seen survey) error {
-	if leader, _ := seen.leader(s.ID); leader == "" {
-		return fmt.Errorf("shard %d has no leader to move its replicas; nothing was changed; restore a majority of %s first",
-			s.ID, strings.Join(names(m, m.Shard(s.ID).Replicas), ", "))
+	if was := m.Shard(s.ID); was != nil && seen.led(s.ID) != nil {
+		return noLeader(m, was, "replicas")
 	}
 	down := slices.DeleteFunc(slices.Clone(s.Target), seen.fit)
 	if healthy, needed := len(s.Target)-len(down), majority(len(s.Target)); healthy < needed {

@@ -18,6 +18,8 @@ type report struct {
 	MaxMemory int64
 	Unfit     string // why it should not lead
 	Groups    map[slot.Shard]groupReport
+
+	ReshardStalled string
 }
 
 type groupReport struct {
@@ -103,6 +105,10 @@ func (s survey) status(m *cluster.Map) cluster.Status {
 		status.Healthy = false
 		status.Problems = append(status.Problems, fmt.Sprintf("shard %d %s", shard.ID, problem))
 	}
+	if leader, _ := s.leader(slot.Control); s[leader].ReshardStalled != "" && m.Resharding() {
+		status.ReshardStalled = s[leader].ReshardStalled
+		status.Problems = append(status.Problems, "resharding has stalled: "+status.ReshardStalled)
+	}
 	return status
 }
 
@@ -127,7 +133,8 @@ func (s survey) shardStatus(m *cluster.Map, placed *cluster.Shard) cluster.Shard
 	leader, led := s.leader(placed.ID)
 	shard := cluster.ShardStatus{
 		ID: placed.ID, Leader: m.NameOf(leader), Preferred: m.NameOf(placed.Preferred), Term: led.Term,
-		Slots: placed.Slots.String(), Moving: placed.Moving, Bytes: led.Stats.Bytes,
+		Slots: placed.Slots.String(), Incoming: placed.Incoming, Leaving: placed.Leaving,
+		Moving: placed.Moving, Bytes: led.Stats.Bytes,
 		Waiters: led.Stats.Waiters, Sessions: led.Stats.Sessions,
 	}
 	for _, keys := range led.Stats.Keys {

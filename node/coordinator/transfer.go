@@ -127,6 +127,22 @@ func (c *Coordinator) MoveSlots(ctx context.Context, slots wire.SlotRange, to sl
 	}
 }
 
+// RemoveShard commits the membership entry that removes a shard with no slots.
+// Holding the shard first makes sure that it has answered for all its plans.
+func (c *Coordinator) RemoveShard(ctx context.Context, id slot.Shard, entry func(*cluster.Map) []byte) error {
+	hold := func(e *epoch) error {
+		if s := e.m.Shard(id); s == nil || len(s.Slots) > 0 {
+			return ErrInterrupted
+		}
+		e.parts[id].holdAll = true
+		return nil
+	}
+	return c.do(ctx, chore{hold: hold, plan: func(e *epoch) error {
+		e.control, e.confirm = entry(e.m), true
+		return nil
+	}})
+}
+
 type slotMove struct {
 	slots          wire.SlotRange
 	from, to       slot.Shard

@@ -47,7 +47,8 @@ func Command(version string) *cobra.Command {
 			a.verifyCommand(),
 		),
 		cli.Group("slot", "Move slots between shards", a.slotMoveCommand()),
-		cli.Group("queue", "Inspect and empty queues", a.queueListCommand(), a.queuePeekCommand(), a.queuePurgeCommand()),
+		cli.Group("queue", "Inspect, empty and redrive queues", a.queueListCommand(), a.queuePeekCommand(), a.queuePurgeCommand(), a.queueRedriveCommand()),
+		a.policyCommand(),
 		a.backupCommand(),
 		a.importCommand(),
 		cli.Group("key", "Find where a key is", a.locateCommand()),
@@ -59,7 +60,7 @@ func Command(version string) *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.client.Addr, "addr", "127.0.0.1:"+config.ClientPort, "client `address` of any node or router (or QUOLIST_ADDR)")
 	flags.BoolVar(&a.json, "json", false, "print JSON instead of tables")
-	loadLogin := a.client.Login.flags(flags)
+	loadLogin := a.client.flags(flags)
 	root.PersistentPreRunE = func(*cobra.Command, []string) (err error) {
 		if err := config.Fill(flags); err != nil {
 			return err

@@ -106,8 +106,13 @@ func shardTable(s cluster.Status) table {
 			replicas[i] = r.Node + replicaNote(r, shard.Leader != "")
 		}
 		slots := shard.Slots
-		if shard.ID == 0 {
+		switch {
+		case shard.ID == 0:
 			slots = "(control)"
+		case shard.Leaving:
+			slots += "(leaving)"
+		case len(shard.Incoming) > 0:
+			slots += fmt.Sprintf("(%d more to come)", shard.Incoming.Len())
 		}
 		rows = append(rows, []any{
 			shard.ID, slots, cmp.Or(shard.Leader, "NONE"), shard.Term, lag, shard.Keys, size(shard.Bytes), shard.Waiters, strings.Join(replicas, " "),
@@ -160,7 +165,7 @@ func verificationText(v cluster.Verification) string {
 }
 
 func planText(p cluster.Plan) string {
-	text := "No replica or leader needs to move.\n"
+	var text string
 	if len(p.Moves) > 0 {
 		rows := table{{"SHARD", "ADD", "REMOVE", "NEW LEADER"}}
 		for _, m := range p.Moves {
@@ -168,6 +173,7 @@ func planText(p cluster.Plan) string {
 		}
 		text = rows.String()
 	}
+	text = cmp.Or(text+reshardText(p), "Nothing needs to move.\n")
 	for _, warning := range p.Warnings {
 		text += "warning: " + printable(warning) + "\n"
 	}

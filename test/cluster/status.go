@@ -40,6 +40,8 @@ type Shard struct {
 	Sessions  int        `json:"sessions"`
 	Term      uint64     `json:"term"`
 	Slots     string     `json:"slots"`
+	Incoming  string     `json:"incoming_slots"`
+	Leaving   bool       `json:"leaving"`
 	Replicas  []Replica  `json:"replicas"`
 }
 

@@ -110,3 +110,13 @@ func waitLog(t *testing.T, m *cluster.Member, text string) {
 		return nil
 	})
 }
+
+func waitCtl(t *testing.T, m *cluster.Member, line, text string) {
+	t.Helper()
+	proc.Eventually(t, "quolistctl "+line+" to print "+text, func() error {
+		if output, _ := m.Ctl(strings.Fields(line)...); !strings.Contains(output, text) {
+			return fmt.Errorf("it prints:\n%s", output)
+		}
+		return nil
+	})
+}

@@ -33,7 +33,7 @@ func TestQuolistctl(t *testing.T) {
 		{"config set unconfirmed-pops drop", 0, "done"},
 		{"--json config get unconfirmed-pops", 0, `{"unconfirmed-pops":"drop"}`},
 		{"config set replicas many", 1, "from 1 to 9"},
-		{"rebalance --dry-run", 0, "No replica or leader needs to move"},
+		{"rebalance --dry-run", 0, "Nothing needs to move"},
 		{"shard transfer-leader 1 --to " + follower, 0, follower + " leads shard 1"},
 		// The choice is in the map, so nothing works to undo it.
 		{"--json shard list", 0, fmt.Sprintf(`"id":1,"leader":%q,"preferred_leader":%[1]q`, follower)},

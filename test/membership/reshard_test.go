@@ -1,0 +1,117 @@
+package membership
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"quolist/engine/slot"
+	"quolist/test/client"
+	"quolist/test/cluster"
+)
+
+var timed = flag.Bool("timed", false, "check the pause of a slot move, which needs an idle machine")
+
+func moveKey(t *testing.T, m *cluster.Member, key string, to slot.Shard) {
+	t.Helper()
+	wantCtl(t, m, fmt.Sprintf("slot move %d --to %d --yes", slot.Of([]byte(key)), to), 0, "done")
+}
+
+// numbers returns a command that ends in the numbers [from, to).
+func numbers(from, to int, command ...string) []string {
+	for i := from; i < to; i++ {
+		command = append(command, strconv.Itoa(i))
+	}
+	return command
+}
+
+func TestWaitersKeepTheirPlaceWhileSlotsMove(t *testing.T) {
+	t.Parallel()
+	c := cluster.Start(t, cluster.Options{Routers: 1})
+	router, n1, q := c.Routers[0], c.Nodes[0], c.Key(1, "q")
+	a := router.Connect().Send("BLPOP %s 0", q)
+	router.WaitBlocked(1)
+	b := n1.Connect().Send("BLPOP %s %s 0", c.Key(4, "idle"), q)
+	n1.WaitBlocked(1)
+	last := router.Connect().Send("BLMOVE %s %s LEFT LEFT 0", q, c.Key(3, "done"))
+	router.WaitBlocked(2)
+
+	wantCtl(t, n1, "slot move 0-9 --to 2 --dry-run", 0, "10 ")
+	wantCtl(t, n1, "slot move 0-9 --to 2", 1, "nothing was changed")
+	wantCtl(t, n1, "slot move 16384 --to 2", 2, "not a slot")
+	wantCtl(t, n1, "shard add --count 0", 2, "--count")
+	wantCtl(t, n1, "shard remove 1 2 3 4 --yes", 1, "at least one")
+	wantCtl(t, n1, "__complete shard remove --addr "+n1.Addr+" 1", 0, "slots 0-4095")
+	moveKey(t, n1, q, 2)
+	wantCtl(t, router, "shard remove 2 --yes", 0, "done")
+	wantCtl(t, router, "shard add --dry-run", 0, "\n5 ") // ids are not reused
+
+	n1.Connect().Send("RPUSH %s x y z", q).Want("3")
+	a.Want(`["%s" "x"]`, q)
+	b.Want(`["%s" "y"]`, q)
+	last.Want(`"z"`)
+	c.Verify()
+}
+
+func TestStalledMoveIsReportedAndCanBeCalledOff(t *testing.T) {
+	t.Parallel()
+	c := cluster.Start(t, cluster.Options{Nodes: 1, Args: []string{"--max-memory", "8mb"}})
+	n1, q := c.Nodes[0], c.Key(1, "q")
+	at, conn := slot.Of([]byte(q)), n1.Connect()
+	conn.Pipeline(append([]string{"RPUSH", q}, slices.Repeat([]string{strings.Repeat("x", 1<<20)}, 12)...))
+	waitCtl(t, n1, "status", "memory limit")
+	c.Change("SLOT MOVE %d 2", at)
+	waitCtl(t, n1, "status", "resharding has stalled: moving slots from shard 1 to shard 2")
+	moveKey(t, n1, q, 1)
+	c.WaitSettled(1, 4)
+	conn.Send("LLEN %s", q).Want("12")
+}
+
+func TestLongListMovesWhileInUse(t *testing.T) {
+	const length, batch = 1_000_000, 20_000
+	c := cluster.Start(t, cluster.Options{Routers: 1})
+	router, q := c.Routers[0], c.Key(1, "long")
+	conn := router.Connect()
+	for from := 0; from < length; from += batch {
+		conn.Pipeline(numbers(from, from+batch, "RPUSH", q))
+	}
+	var (
+		stop    atomic.Bool
+		user    sync.WaitGroup
+		longest atomic.Int64
+		next    int
+	)
+	finish := func() { stop.Store(true); user.Wait() }
+	defer finish()
+	user.Go(func() {
+		for ; !stop.Load(); next++ {
+			began := time.Now()
+			replies, err := conn.Conn.Pipeline(client.Line("RPUSH %s %d", q, length+next), client.Line("LPOP %s", q))
+			if err != nil || replies[0].String() != strconv.Itoa(length+1) || replies[1].Text != strconv.Itoa(next) {
+				t.Errorf("round %d: %v %v", next, replies, err)
+				return
+			}
+			longest.Store(max(longest.Load(), int64(time.Since(began))))
+		}
+	})
+	for _, to := range []slot.Shard{2, 3, 1} {
+		longest.Store(0)
+		began := time.Now()
+		moveKey(t, router, q, to)
+		pause := time.Duration(longest.Load())
+		if t.Logf("the move took %v; the slowest round took %v", time.Since(began), pause); *timed && pause > 100*time.Millisecond {
+			t.Error("that is too long")
+		}
+	}
+	finish()
+	if got := conn.Do("LRANGE %s 0 -1", q).Strings(); !slices.Equal(got, numbers(next, next+length)) {
+		t.Fatalf("the list has %d elements, or they are out of order", len(got))
+	}
+	c.Verify()
+}
