@@ -83,6 +83,7 @@ func (s *Shard) run(sess *session, req wire.Request) bool {
 	if req.Verb == wire.Watch || req.N != 0 && s.expected(req) {
 		return s.parkAtOnce(req)
 	}
+	r.mayExpire = s.anyExpired(s.now)
 	for ops := req.Ops; len(ops) > 0 && len(r.ctx.Out.Buf) < replyBudget; {
 		first := len(ops) == len(req.Ops)
 		rest, ok := r.next(ops)
@@ -127,7 +128,7 @@ func (r *runner) command() exec.Outcome {
 	}
 	// Even a read removes an expired key, or a leader with a slower clock would
 	// bring it back.
-	if s.anyExpired(s.now) {
+	if r.mayExpire {
 		r.expired(r.remove)
 	}
 	s.seed++

@@ -13,10 +13,11 @@ const keepReplies = 1 << 20
 // runner executes ops one after another and gathers their replies and pops. Its
 // buffers are reused from run to run.
 type runner struct {
-	shard   *Shard
-	ctx     exec.Context
-	session *session // whose ops these are; nil if it has ended
-	live    bool     // on the real keyspace and through the log
+	shard     *Shard
+	ctx       exec.Context
+	session   *session // whose ops these are; nil if it has ended
+	live      bool     // on the real keyspace and through the log
+	mayExpire bool     // some key was past its time when the run began
 
 	op      wire.Op
 	spec    *command.Spec

@@ -33,6 +33,8 @@ type Op struct {
 	DB    uint8
 	Index uint32 // which of the sender's replies this op produces
 	Args  [][]byte
+
+	spec *command.Spec // of the op that Parse read last
 }
 
 // Is reports whether the op has any of the flags.
@@ -61,18 +63,23 @@ func (op *Op) Parse(ops []byte) (spec *command.Spec, rest []byte, err error) {
 	op.Flags, op.DB = OpFlags(ops[0]), ops[1]
 	c := Decoder(ops[2:])
 	op.Index = uint32(c.readUint())
+	previous := len(op.Args)
 	op.Args = op.Args[:0]
 	for n := c.readUint(); n > 0 && !c.failed; n-- {
 		op.Args = append(op.Args, c.readBytes())
 	}
 	if c.failed || op.Is(Begin) != (len(op.Args) == 0) {
+		op.spec = nil
 		return nil, nil, ErrMalformed
 	}
-	if op.Is(Begin) {
-		return nil, c.buf, nil
+	// A pipeline mostly repeats one command, which then needs no lookup.
+	switch s := op.spec; {
+	case op.Is(Begin):
+		op.spec = nil
+	case s == nil || s.Subcommands != nil || s.Parent != nil || len(op.Args) != previous || !command.Equal(op.Args[0], s.Name):
+		op.spec, err = command.LookupInternal(op.Args)
 	}
-	spec, err = command.LookupInternal(op.Args)
-	return spec, c.buf, err
+	return op.spec, c.buf, err
 }
 
 // Continues reports whether the first op of ops is joined to its predecessor.
