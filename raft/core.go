@@ -24,7 +24,7 @@ const (
 	// each follower where its log ends.
 	idleAppendInterval = 250 * time.Millisecond
 
-	maxAppendEntries = 128
+	maxAppendEntries = 48
 	inboxSize        = 64
 )
 

@@ -26,6 +26,11 @@ func (t transport) AppendEntries(id hraft.ServerID, _ hraft.ServerAddress, req *
 		*resp = hraft.AppendEntriesResponse{Term: req.Term, Success: true}
 		return t.heartbeat(link.ID(id), a)
 	}
+	// After stepping down, hashicorp/raft can build one more request, with the
+	// old term but from a log that the new leader has changed.
+	if t.leading() != req.Term {
+		return ErrNotLeader
+	}
 	f := t.engage(link.ID(id), req.Term)
 	defer t.disengage(f)
 	_, mark := t.end()
@@ -160,7 +165,7 @@ func (h *Host) onAppendReply(conn *link.Conn, payload []byte) {
 // last append, which they would otherwise learn only with the next.
 func (c *core) announceCommit() {
 	term, commit := c.leading(), c.raft.CommitIndex()
-	if term == 0 {
+	if term == 0 || c.leading() != term { // or commit could be a successor's
 		return
 	}
 	c.eachIdleFollower(term, func(f *follower) {

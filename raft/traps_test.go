@@ -2,7 +2,9 @@ package raft
 
 import (
 	"errors"
+	"math"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -147,5 +149,53 @@ func TestReignBeginsAfterEarlierEntriesAreApplied(t *testing.T) {
 	open()
 	if !c.leader(0, heir).replica(0).has("x") {
 		t.Errorf("entries: %q", r.all())
+	}
+}
+
+// hashicorp/raft would install a snapshot again and again if the log were
+// compacted past it on the way.
+func TestLogIsKeptWhileASnapshotIsBeingSent(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, options{nodes: 3, groups: 1})
+	c.converge(0)
+	leader := c.leader(0)
+	r, behind := leader.replica(0), c.others(leader)[0]
+	c.kill(behind)
+	c.outrun(leader)
+	c.net.Isolate(behind.id)
+	c.start(behind)
+	behind.disk.Set(stuck)
+	c.net.Heal()
+	c.eventually("the install to start", func() bool {
+		return r.core.Load().releasable(math.MaxUint64) == r.Status().SnapshotIndex-1
+	})
+	c.fill(3)
+	c.must(r.Snapshot())
+	behind.disk.Set(vfs.Condition{})
+	c.converge(0)
+	if _, restores := behind.replica(0).counts(); restores != 1 {
+		t.Errorf("%d installs", restores)
+	}
+}
+
+// The heartbeat fast path can stamp an entry with another leader's term, and
+// pipelining makes a backlog crawl.
+func TestTransportDeclinesTheFastPathAndPipelining(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, options{nodes: 2, groups: 1})
+	c.converge(0)
+	follower := transport{c.others(c.leader(0))[0].replica(0).core.Load()}
+	var called atomic.Bool
+	follower.SetHeartbeatHandler(func(hraft.RPC) { called.Store(true) })
+	before := follower.raft.LastContact()
+	leader := c.leader(0).replica(0)
+	c.must(transport{leader.core.Load()}.AppendEntries(hraft.ServerID(follower.self), "",
+		&hraft.AppendEntriesRequest{Term: leader.Status().Term}, new(hraft.AppendEntriesResponse)))
+	c.eventually("the heartbeat", func() bool { return follower.raft.LastContact().After(before) })
+	if called.Load() {
+		t.Error("a heartbeat took the fast path")
+	}
+	if _, err := follower.AppendEntriesPipeline("", ""); !errors.Is(err, hraft.ErrPipelineReplicationNotSupported) {
+		t.Errorf("pipelining: %v", err)
 	}
 }
