@@ -91,7 +91,8 @@ func (s *Shard) run(sess *session, req wire.Request) bool {
 			r.refuse(errUnreadable)
 			break
 		}
-		verdict, blocked := admitted, false
+		var verdict admission
+		blocked := false
 		if r.op.Is(wire.Begin) {
 			verdict, rest = r.transact(ops)
 		} else if verdict = r.admit(); verdict == admitted {
