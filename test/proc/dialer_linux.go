@@ -14,7 +14,7 @@ import (
 // connection, or 0 if none does.
 func Dialer(pids []int, from, to netip.AddrPort) (int, error) {
 	inode, err := socketInode(from, to)
-	if errors.Is(err, unix.ENOENT) {
+	if errors.Is(err, unix.ENOENT) || err == nil && inode == 0 { // its process has closed it
 		return 0, nil
 	} else if err != nil {
 		return 0, fmt.Errorf("look up the socket at %v: %w", from, err)
