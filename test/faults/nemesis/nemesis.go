@@ -111,11 +111,13 @@ func (f Fault) Inject(t proc.T, c *cluster.Cluster, h *history.History, random *
 func (s *Stage) endOutages() {
 	for _, o := range s.outages {
 		o.To = s.history.Now()
-		s.history.Excuse(o)
-		if o.To -= history.SessionTime; o.Severity >= history.Away && o.To > o.From {
-			o.Severity = history.Lost
-			s.history.Excuse(o)
+		// Only what it was doing a whole SessionTime before the end can be undone.
+		lost := history.Outage{Member: o.Member, Severity: history.Lost, From: o.From, To: o.To - history.SessionTime}
+		if o.Severity >= history.Away && lost.To > lost.From {
+			o.Severity = history.CutOff
+			s.history.Excuse(lost)
 		}
+		s.history.Excuse(o)
 	}
 }
 
