@@ -1,4 +1,4 @@
-//go:build deploy
+//go:build deploy && linux
 
 package deploy
 
