@@ -19,6 +19,9 @@ import (
 
 var errNoCluster = errors.New("this process has not found its cluster yet; its log says what it is waiting for")
 
+// maxHTTPConnections keeps anonymous callers from taking the descriptors that storage needs.
+const maxHTTPConnections = 128
+
 func (p *process) httpServer(life context.Context, clients *router.Router) *http.Server {
 	collectors := metrics.Clients(clients)
 	if s := p.storage; s != nil {
@@ -31,7 +34,7 @@ func (p *process) httpServer(life context.Context, clients *router.Router) *http
 			Checks: p.checks, Overview: p.overview, Queues: p.deepestQueues, Collectors: collectors,
 			NeedsLogin: clients.NeedsLogin, Authorized: clients.Authorized,
 		}),
-		ReadHeaderTimeout: 5 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute,
+		ReadTimeout: 5 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 5 * time.Second, MaxHeaderBytes: 16 << 10,
 		// A load balancer's TCP probe of a TLS port counts as an error here.
 		ErrorLog: slog.NewLogLogger(p.log.Handler(), slog.LevelDebug),
 	}

@@ -115,7 +115,8 @@ func (c *conn) admitArrived() (backlog bool) {
 	in, admitted := &c.sock.in, 0
 	defer func() { c.router.commands.Add(int64(admitted)) }()
 	for first := in.consumed; !c.done; {
-		if admitted >= roundCommands || int(in.consumed-first)+len(c.round.out.Buf) >= roundBytes {
+		if admitted >= roundCommands || int(in.consumed-first)+len(c.round.out.Buf) >= roundBytes ||
+			c.user == nil && admitted >= strangerCommands {
 			return true
 		}
 		unread := in.unread()

@@ -34,13 +34,14 @@ const (
 	// is closed after maxLoginTime, which also bounds a TLS handshake.
 	strangerArguments = 10
 	strangerElement   = 16 << 10
-	strangerReadAhead = 1 << 20
+	strangerReadAhead = 64 << 10
+	strangerCommands  = 16 // in a round
 	maxLoginTime      = 10 * time.Second
 	// maxLoginQueue is how long a login waits for its password to be checked.
 	maxLoginQueue = 5 * time.Second
 
 	defaultMaxClients = 65536
-	reservedFiles     = 256 // descriptors left for the log, snapshots and peers
+	reservedFiles     = 1024 // descriptors left for the log, snapshots, peers and HTTP
 )
 
 // Pacing, which clients see only as back-pressure.

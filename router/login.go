@@ -82,6 +82,16 @@ func (c *conn) stillLoggedIn() bool {
 	return true
 }
 
+// awaitCluster holds admitted commands back, briefly, until the cluster is found.
+// It reports false if that turns out to ask for a login.
+func (c *conn) awaitCluster() bool {
+	if c.users != nil && c.users.Known() {
+		return true
+	}
+	_ = c.router.config.Users.Await() // without a cluster, dispatch refuses them
+	return c.stillLoggedIn()
+}
+
 func (p *pubsub) allowed(rights *acl.Rights) bool {
 	for _, pattern := range []bool{false, true} {
 		for name := range p.names(pattern) {

@@ -123,7 +123,7 @@ func (c *conn) settle() bool {
 		// Replies that are ready must not wait behind a command that may park.
 		c.flush()
 	}
-	ok := true
+	ok := !r.waiting() || c.awaitCluster()
 	for ok && r.waiting() {
 		r.parked = false
 		replies, gone := c.shards.Next()

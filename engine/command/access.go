@@ -28,7 +28,7 @@ var (
 	readsOnlyMetadata = nameSet(`exists type touch watch llen strlen hlen hexists hstrlen scard sismember zcard xlen
 		object|encoding object|freq object|idletime object|refcount memory|usage`)
 	writesBlindly = nameSet(`del unlink expire expireat pexpire pexpireat persist
-		lpush rpush lpushx rpushx linsert lset lrem ltrim set setex psetex setnx mset msetnx append
+		qpush lpush rpush lpushx rpushx linsert lset lrem ltrim set setex psetex setnx mset msetnx append
 		hset hmset hsetnx hdel sadd srem zadd zrem zremrangebylex zremrangebyrank zremrangebyscore xadd xdel xtrim`)
 )
 

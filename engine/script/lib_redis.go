@@ -21,7 +21,6 @@ const (
 )
 
 var redisLibrary = library{
-	"acl_check_cmd":      func(f frame) int { return f.results(lua.LTrue) }, // every client may run every command
 	"breakpoint":         func(f frame) int { return f.results(lua.LFalse) },
 	"call":               redisCall,
 	"debug":              func(frame) int { return 0 },

@@ -6,17 +6,19 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync/atomic"
 	"time"
 )
 
-// maxHandshakes bounds the connections that have yet to say who they are.
-const maxHandshakes = 1024
+// maxHandshakes bounds the connections that have yet to say who they are. A new
+// one closes the oldest, so silent ones cannot keep peers out.
+const maxHandshakes = 256
 
 var errCrossed = errors.New("a connection in the other direction won")
 
 func (m *Mesh) accept() {
-	handshakes := make(chan struct{}, maxHandshakes)
-	for {
+	var handshakes [maxHandshakes]atomic.Pointer[net.Conn]
+	for turn := 0; ; turn++ {
 		tcp, err := m.listener.Accept()
 		if err != nil {
 			if errors.Is(err, net.ErrClosed) || !pause(m.ctx, redialInterval) {
@@ -24,9 +26,12 @@ func (m *Mesh) accept() {
 			}
 			continue
 		}
-		handshakes <- struct{}{}
+		place := &handshakes[turn%maxHandshakes]
+		if oldest := place.Swap(&tcp); oldest != nil {
+			_ = (*oldest).Close()
+		}
 		m.tasks.Go(func() {
-			defer func() { <-handshakes }()
+			defer place.CompareAndSwap(&tcp, nil)
 			defer context.AfterFunc(m.ctx, func() { _ = tcp.Close() })()
 			if err := m.admit(newSocket(tcp)); err != nil {
 				_ = tcp.Close()

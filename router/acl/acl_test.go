@@ -115,3 +115,14 @@ func FuzzRulesRoundTrip(f *testing.F) {
 		}
 	})
 }
+
+func TestAProcessWithAPasswordIsClosedBeforeItHasStoredIt(t *testing.T) {
+	guarded, open := directories("secret")
+	set(t, open, Default, "-flushall")
+	if guarded.Table().User(Default).Open() {
+		t.Error("the cluster's passwordless user let clients in")
+	}
+	if _, err := guarded.Login(t.Context(), "host", Default, []byte("secret")); err != nil {
+		t.Errorf("the process's own password: %v", err)
+	}
+}

@@ -42,6 +42,10 @@ type Table struct {
 // User returns the user with the given name, or nil.
 func (t *Table) User(name string) *User { return t.users[name] }
 
+// Known reports whether the users are the cluster's, and not a guess made before
+// its map has arrived.
+func (t *Table) Known() bool { return t.source != nil }
+
 // Names returns the users' names in order.
 func (t *Table) Names() []string { return slices.Sorted(maps.Keys(t.users)) }
 
@@ -61,6 +65,8 @@ type Directory struct {
 	view     *cluster.View
 	commit   Commit
 	first    cluster.User // the default user, until the cluster stores one
+	password digest       // of first
+	seeded   atomic.Bool  // the cluster has had the chance to store first
 	verifier *verifier
 
 	table    atomic.Pointer[Table]
@@ -73,7 +79,8 @@ func NewDirectory(view *cluster.View, commit Commit, password string) *Directory
 	d := &Directory{view: view, commit: commit, first: newUser(Default), verifier: newVerifier()}
 	d.first.Enabled, d.first.NoPassword, d.first.Rules = true, password == "", allRights
 	if password != "" {
-		d.first.Hashes = []string{digest(sha256.Sum256([]byte(password))).stretch(&d.first)}
+		d.password = sha256.Sum256([]byte(password))
+		d.first.Hashes = []string{d.password.stretch(&d.first)}
 	}
 	d.table.Store(&Table{users: map[string]*User{Default: load(d.first)}})
 	return d
@@ -92,6 +99,9 @@ func (d *Directory) Table() *Table {
 	}
 	t := &Table{source: m, users: map[string]*User{Default: old.users[Default]}}
 	for _, stored := range m.Users {
+		if stored.Name == Default && !d.seeded.Load() {
+			stored = d.guarded(stored)
+		}
 		if t.users[stored.Name] = old.users[stored.Name]; old.users[stored.Name] == nil || !reflect.DeepEqual(old.users[stored.Name].User, stored) {
 			t.users[stored.Name] = load(stored)
 		}
@@ -100,30 +110,39 @@ func (d *Directory) Table() *Table {
 	return t
 }
 
+// Await waits briefly for the users to be Known.
+func (d *Directory) Await() error {
+	if changed := d.view.Changed(); d.view.Load() == nil {
+		select {
+		case <-changed:
+		case <-time.After(clusterPatience):
+			return ErrNoCluster
+		}
+	}
+	return nil
+}
+
 // Login returns the user whose name and password these are. source is the
 // client's host. A name that does not exist takes as long as one that does.
 func (d *Directory) Login(ctx context.Context, source, name string, password []byte) (*User, error) {
 	for {
-		changed := d.view.Changed()
 		t := d.Table()
 		u := t.User(name)
 		if u != nil && u.Open() {
 			return u, nil
 		}
-		if t.source == nil && !d.first.NoPassword {
+		if !t.Known() && !d.first.NoPassword {
 			// The cluster may long since have replaced this process's password.
-			select {
-			case <-changed:
-				continue
-			case <-time.After(clusterPatience):
-				return nil, ErrNoCluster
+			if err := d.Await(); err != nil {
+				return nil, err
 			}
+			continue
 		}
 		stored := &cluster.User{Salt: append([]byte(name), d.first.Salt...), Rounds: rounds}
 		if u != nil {
 			stored = &u.User
 		}
-		switch right, err := d.verifier.verify(ctx, source, stored, password); {
+		switch right, err := d.verifier.verify(ctx, source, stored, sha256.Sum256(password)); {
 		case err != nil:
 			return nil, ErrBusy
 		case d.Table().User(name) != u: // it changed while the password was checked
@@ -203,14 +222,26 @@ func (d *Directory) Delete(ctx context.Context, names []string) (deleted int, er
 // Seed gives the cluster this process's default user, if the cluster's needs no
 // password or overwrite is set.
 func (d *Directory) Seed(ctx context.Context, overwrite bool) error {
-	return d.update(ctx, func(users map[string]cluster.User) error {
-		switch u, stored := users[Default]; {
-		case !stored || overwrite:
+	err := d.update(ctx, func(users map[string]cluster.User) error {
+		if u, stored := users[Default]; stored && !overwrite {
+			users[Default] = d.guarded(u)
+		} else {
 			users[Default] = d.first
-		case u.NoPassword:
-			u.NoPassword, u.Salt, u.Rounds, u.Hashes = false, d.first.Salt, d.first.Rounds, d.first.Hashes
-			users[Default] = u
 		}
 		return nil
 	})
+	if err == nil {
+		d.seeded.Store(true)
+		// Checked once, the password never has to queue behind wrong guesses.
+		_, _ = d.verifier.verify(ctx, "", &d.Table().User(Default).User, d.password)
+	}
+	return err
+}
+
+// guarded gives a default user that needs no password this process's, if it has one.
+func (d *Directory) guarded(u cluster.User) cluster.User {
+	if u.NoPassword && !d.first.NoPassword {
+		u.NoPassword, u.Salt, u.Rounds, u.Hashes = false, d.first.Salt, d.first.Rounds, d.first.Hashes
+	}
+	return u
 }

@@ -72,9 +72,8 @@ func newVerifier() *verifier {
 	return v
 }
 
-// verify reports whether password is one of u's. It fails only if ctx ends.
-func (v *verifier) verify(ctx context.Context, source string, u *cluster.User, password []byte) (bool, error) {
-	sum := digest(sha256.Sum256(password))
+// verify reports whether the password with the given sum is one of u's. It fails only if ctx ends.
+func (v *verifier) verify(ctx context.Context, source string, u *cluster.User, sum digest) (bool, error) {
 	id := digest(sha256.Sum256(append(append(sum[:], v.key...), u.Salt...)))
 	if hash := v.recall(id); hash != "" {
 		return matches(u, hash), nil

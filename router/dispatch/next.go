@@ -34,7 +34,7 @@ func (c *Client) Next() (replies [][]byte, gone bool) {
 	var wait parking
 	var giveUp time.Time
 	for {
-		end, err := p.head, errMoved
+		end, err := p.head, errNoCluster
 		if p.m != nil {
 			end, err = c.attempt(&wait)
 		}
@@ -70,8 +70,6 @@ func (c *Client) reroute(giveUp time.Time) error {
 	case m != p.m:
 		p.reroute(m)
 	case time.Now().Before(giveUp):
-	case m == nil:
-		return errNoCluster
 	default:
 		return errSlotMoving
 	}
@@ -88,7 +86,9 @@ func (c *Client) attempt(wait *parking) (end int, err error) {
 	if blocking && wait.started.IsZero() {
 		wait.started = time.Now()
 	}
-	if way.route == oneShard {
+	// A wait that began on several shards keeps its separate places on one.
+	scattered := blocking && wait.tickets != nil && first.spec.Span != command.SpanMove && len(wait.byTicket(c.across().keys)) > 1
+	if way.route == oneShard && !scattered {
 		return end, c.runOn(way.home, end, wait)
 	}
 	alone := blocking && end == p.head+1 && first.spec.Span == command.SpanPop
@@ -101,7 +101,7 @@ func (c *Client) attempt(wait *parking) (end int, err error) {
 	switch end = p.head + 1; {
 	case !blocking:
 		return end, errUnplanned
-	case first.route == oneShard:
+	case first.route == oneShard && !scattered:
 		return end, c.runOn(first.home, end, wait)
 	case first.spec.Span == command.SpanPop:
 		return end, c.popAcross(wait)
