@@ -110,6 +110,11 @@ func (r *resharder) move(ctx context.Context, co *coordinator.Coordinator, slots
 	if err := seen.led(from, to); err != nil {
 		return err
 	}
+	// A shard's replies reach only the routers that have a session with it.
+	_, source := seen.leader(from)
+	if _, target := seen.leader(to); target.Stats.Sessions < min(source.Stats.Sessions, len(r.c.mesh.Conns())) {
+		return fmt.Errorf("some routers have not reached shard %d yet", to)
+	}
 	moved, err := co.MoveSlots(ctx, slots, to, func(m *cluster.Map, moved wire.SlotRange, to slot.Shard) []byte {
 		return nextEntry(m, func(m *cluster.Map) {
 			l := layoutOf(m)

@@ -16,11 +16,13 @@ import (
 const (
 	// transferPatience is how long one step of a copy may go unanswered.
 	transferPatience = 5 * time.Second
-	// settleTime is how long held slots wait for routers to confirm their pops.
-	// After it they are released, and the handover is tried again.
-	settleTime = 40 * time.Millisecond
-	settlePoll = 2 * time.Millisecond
-	retryPause = 200 * time.Millisecond
+	// Held slots wait for routers to confirm their pops for settleTime, plus
+	// settleRounds times as long as the hold took, or a slow disk would never let a
+	// busy slot move. After that they are released, and the handover is tried again.
+	settleTime   = 40 * time.Millisecond
+	settleRounds = 4
+	settlePoll   = 2 * time.Millisecond
+	retryPause   = 200 * time.Millisecond
 )
 
 var errUnsettled = errors.New("a pop from the slots is not confirmed yet")
@@ -148,6 +150,7 @@ type slotMove struct {
 	from, to       slot.Shard
 	source, target *stream
 	handover       Handover
+	holdAsked      time.Time
 }
 
 func (mv *slotMove) begin(e *epoch, slots wire.SlotRange) (err error) {
@@ -185,6 +188,7 @@ func (mv *slotMove) hold(e *epoch) error {
 		return ErrInterrupted
 	}
 	e.parts[mv.from].holdSlots, e.parts[mv.to].holdSlots = mv.slots, mv.slots
+	mv.holdAsked = time.Now()
 	return nil
 }
 
@@ -192,7 +196,8 @@ func (mv *slotMove) hold(e *epoch) error {
 // pop from the slots can be put back, so that a put-back never has to follow them.
 func (mv *slotMove) finish(e *epoch) error {
 	var part wire.ExportResult
-	for deadline := time.Now().Add(settleTime); !part.Settled; {
+	patience := min(settleTime+settleRounds*time.Since(mv.holdAsked), choreTime/2)
+	for deadline := time.Now().Add(patience); !part.Settled; {
 		var err error
 		switch part, err = mv.source.pull(e.ctx, mv.slots, e.id); {
 		case err != nil:

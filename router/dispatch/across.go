@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"hash/maphash"
+	"slices"
 	"sync/atomic"
 
 	"quolist/engine/command"
@@ -42,8 +43,28 @@ func (a across) narrowed(keys []int) []byte {
 
 func (a across) parkOnAll(w *parking, verb wire.Verb) {
 	for _, part := range span.Parts(a.owner, a.op.Args, a.keys) {
-		a.park(w, part.Shard, verb, part.Keys, a.narrowed(part.Keys))
+		for _, keys := range w.byTicket(part.Keys) {
+			a.park(w, part.Shard, verb, keys, a.narrowed(keys))
+		}
 	}
+}
+
+// byTicket groups the keys that can share a post. Each shard numbers its own
+// tickets, so when a slot move brings keys together, one key's ticket would be the
+// wrong place in another's line.
+func (w *parking) byTicket(keys []int) (groups [][]int) {
+	if w.tickets == nil {
+		return [][]int{keys}
+	}
+	for i, k := range keys {
+		ticket := w.ticket(keys[i : i+1])
+		if g := slices.IndexFunc(groups, func(group []int) bool { return w.ticket(group) == ticket }); g >= 0 {
+			groups[g] = append(groups[g], k)
+		} else {
+			groups = append(groups, []int{k})
+		}
+	}
+	return groups
 }
 
 // popAcross is a blocking pop over several shards. It first goes through the keys

@@ -56,6 +56,7 @@ type call struct {
 	released bool    // queued on its lane
 	decided  bool
 	answered []*lane
+	doubted  []*lane // whose answers may never come, and so are timed
 }
 
 // notice is an event for a client.
@@ -257,9 +258,8 @@ func (d *Dispatcher) deliverPart(c *call, l *lane, event wire.Event) {
 			part := d.lane(shard)
 			c.others = append(c.others, part)
 			// Its replies went nowhere if the plan ran before the session opened.
-			if (part.fresh || part.opened >= c.id) && !slices.Contains(named, part) && !slices.Contains(c.answered, part) && part != l {
-				d.finish(c, wire.Event{Kind: uncertain, N: uint64(shard)})
-				return
+			if (part.fresh || part.opened >= c.id) && !slices.Contains(named, part) && part != l {
+				c.doubted, c.age = append(c.doubted, part), 0
 			}
 		}
 	}

@@ -141,6 +141,12 @@ func (d *Dispatcher) time(c *call) {
 		d.finish(c, event)
 		return
 	}
+	for _, l := range c.doubted {
+		if c.age >= downTicks && !slices.Contains(c.answered, l) {
+			d.finish(c, wire.Event{Kind: uncertain, N: uint64(l.shard)})
+			return
+		}
+	}
 	if c.age++; c.age >= probeTicks {
 		for _, l := range append(c.others, c.lane) {
 			if l.attached && len(l.unapplied) == 0 {

@@ -26,6 +26,7 @@ var schedules = [][2]string{
 	{"processes", "kill-router kill-leader kill-majority kill-at-step kill-before-reply power-cut terminate " +
 		"kill-in-snapshot freeze-in-snapshot kill-in-install freeze-in-install " +
 		"freeze-past-session freeze-leader freeze-router transfer-leaders"},
+	{"reshaping", "join-and-remove move-slots kill-in-slot-move add-and-remove-shard"},
 	{"disks", "flip-vote flip-log truncate-log truncate-vote flip-snapshot truncate-snapshot " +
 		"damage-deciding-voter wipe-deciding-voter all-disks-full disk-full fsync-error slow-disk step-clocks"},
 }

@@ -59,6 +59,24 @@ func TestWaitersKeepTheirPlaceWhileSlotsMove(t *testing.T) {
 	c.Verify()
 }
 
+func TestWaiterWhoseKeysComeTogetherDoesNotJumpTheLine(t *testing.T) {
+	t.Parallel()
+	c := cluster.Start(t, cluster.Options{Nodes: 1})
+	n1, q, idle := c.Nodes[0], c.Key(1, "q"), c.Key(2, "idle")
+	for range 3 { // so that shard 1's tickets are ahead of shard 2's
+		n1.Connect().Do("BLPOP %s 0.001", q)
+	}
+	first := n1.Connect().Send("BLPOP %s 0", q)
+	n1.WaitBlocked(1)
+	second := n1.Connect().Send("BLPOP %s %s 0", idle, q)
+	n1.WaitBlocked(2)
+	moveKey(t, n1, idle, 1)
+	n1.WaitBlocked(2)
+	n1.Connect().Do("RPUSH %s x y", q)
+	first.Want(`["%s" "x"]`, q)
+	second.Want(`["%s" "y"]`, q)
+}
+
 func TestStalledMoveIsReportedAndCanBeCalledOff(t *testing.T) {
 	t.Parallel()
 	c := cluster.Start(t, cluster.Options{Nodes: 1, Args: []string{"--max-memory", "8mb"}})

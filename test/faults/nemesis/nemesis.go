@@ -64,6 +64,11 @@ var All = []Fault{
 	{"slow-disk", failingDisk("slow 2s")},
 	{"all-disks-full", allDisksFull},
 	{"step-clocks", stepClocks},
+
+	{"join-and-remove", joinAndRemove},
+	{"move-slots", moveSlots},
+	{"kill-in-slot-move", killInSlotMove},
+	{"add-and-remove-shard", addAndRemoveShard},
 }
 
 // Named returns the faults with the given names, in that order.
