@@ -102,7 +102,7 @@ type Agenda struct {
 // Agenda looks at what is due by the given clock. It leaves out the elements bound
 // for another shard unless reachable says that their key can be reached.
 func (s *Shard) Agenda(clock int64, reachable func(target []byte) bool) (a Agenda) {
-	named := 0
+	named, work := 0, 0
 	for db := range keyspace.Databases {
 		for key := range s.keys.Due(keyspace.Schedules+db, clock, dueLook) {
 			if a.Local = a.Local || s.free(db, key); a.Local {
@@ -112,7 +112,7 @@ func (s *Shard) Agenda(clock int64, reachable func(target []byte) bool) (a Agend
 		c := exec.Context{Keys: s.keys, DB: db, Now: s.now, Clock: clock}
 		for key := range s.keys.Due(db, clock, dueLook) {
 			var targets [][]byte
-			exec.Overdue(&c, key, func(target []byte) bool {
+			work += exec.Overdue(&c, key, func(target []byte) bool {
 				here := s.owned.Has(slot.Of(target))
 				switch {
 				case here && len(targets) == 0:
@@ -120,7 +120,7 @@ func (s *Shard) Agenda(clock int64, reachable func(target []byte) bool) (a Agend
 					return false
 				case slices.ContainsFunc(targets, func(t []byte) bool { return slices.Equal(t, target) }):
 					return true
-				case named >= agendaKeys || !here && !reachable(target):
+				case named >= agendaKeys || work >= dueWork || !here && !reachable(target):
 					return false
 				}
 				targets, named = append(targets, target), named+1
@@ -129,7 +129,7 @@ func (s *Shard) Agenda(clock int64, reachable func(target []byte) bool) (a Agend
 			if len(targets) > 0 {
 				a.Remote = append(a.Remote, wire.Overdue{Key: wire.Key{DB: uint8(db), Name: key}, Targets: targets})
 			}
-			if a.Local && named >= agendaKeys {
+			if a.Local && (named >= agendaKeys || work >= dueWork) {
 				return a
 			}
 		}

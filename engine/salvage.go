@@ -22,8 +22,8 @@ func (s *Shard) Salvage(plans []wire.Committed, drop bool) (putBack uint64) {
 	// The replica that was to adopt some slots may not have survived, so their old
 	// owner keeps them until Reassign. A partial copy is never adopted.
 	plans = slices.DeleteFunc(slices.Clone(plans), func(p wire.Committed) bool {
-		first := firstCommand(p.Plan)
-		return first == "_disown" || first == "_adopt" && !s.incoming.sealed
+		name, args := firstCommand(p.Plan)
+		return name == "_disown" || name == "_adopt" && (!s.incoming.sealed || slotRange(args) != s.holds.slots)
 	})
 	s.step(&wire.Step{Epoch: wire.Epoch{Reign: s.holds.epoch.Reign + 1}, Plans: plans})
 	for _, sess := range sorted(s.sessions) {
@@ -34,16 +34,16 @@ func (s *Shard) Salvage(plans []wire.Committed, drop bool) (putBack uint64) {
 	return s.owed.putBacks - before
 }
 
-func firstCommand(encoded []byte) string {
+func firstCommand(encoded []byte) (name string, args [][]byte) {
 	var plan wire.Plan
 	var op wire.Op
 	if wire.Decode(encoded, &plan) != nil {
-		return ""
+		return "", nil
 	}
 	if spec, _, err := op.Parse(plan.Ops); err == nil && spec != nil {
-		return spec.Name
+		return spec.Name, op.Args
 	}
-	return ""
+	return "", nil
 }
 
 // Owns reports whether the shard serves a slot.

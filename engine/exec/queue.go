@@ -222,6 +222,10 @@ func move(c *Context, args [][]byte) error {
 		return nil
 	}
 	rotates := bytes.Equal(m.Source, m.Destination)
+	tracked := !rotates && c.policy(m.Destination).ReclaimAfter != 0
+	if tracked && !policy.CanTrack(m) {
+		return policy.ErrLongSource
+	}
 	if !rotates {
 		if err := c.checkRoom(m.Destination, min(m.Count, listLength(source))); err != nil {
 			return err
@@ -235,7 +239,7 @@ func move(c *Context, args [][]byte) error {
 	var kept []ledger.Entry
 	if rotates {
 		kept = rotated(source, m)
-	} else if c.policy(m.Destination).ReclaimAfter != 0 {
+	} else if tracked {
 		tags = policy.Deliver(m, int(min(m.Count, listLength(source))), tagsAt(source, endOf(m.FromLeft), m.Count))
 	}
 	records := source.Records()

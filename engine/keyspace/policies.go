@@ -1,7 +1,9 @@
 package keyspace
 
 import (
+	"bytes"
 	"encoding/binary"
+	"math"
 
 	"quolist/engine/policy"
 )
@@ -18,12 +20,15 @@ func init() { Register(Policies, func() Value { return new(policiesValue) }) }
 // Policies returns the policies in force.
 func (k *Keyspace) Policies() *policy.Set { return k.policies }
 
-// SetPolicies replaces them. It takes time for each key that has elements in
+// SetPolicies replaces them. If they differ, it takes time for each key that has elements in
 // flight, delayed elements or IDs.
 func (k *Keyspace) SetPolicies(set *policy.Set) {
-	if set.Len() == 0 {
+	old, _ := (&policiesValue{k.policies}).Dump(nil, nil, math.MaxInt)
+	switch wanted, _ := (&policiesValue{set}).Dump(nil, nil, math.MaxInt); {
+	case bytes.Equal(old, wanted):
+	case set.Len() == 0:
 		k.Delete(Rules, nil)
-	} else {
+	default:
 		k.Put(Rules, nil, &policiesValue{set}, 0)
 	}
 }

@@ -90,3 +90,9 @@ func Unzip(pairs [][]byte) (tags, elements [][]byte) {
 	}
 	return tags, elements
 }
+
+// ErrLongSource refuses a move whose elements would each have to remember a long name.
+const ErrLongSource command.Error = "ERR a list with RECLAIM-AFTER takes elements only from a source whose name has at most 1024 bytes"
+
+// CanTrack reports whether the elements of a move can be given records.
+func CanTrack(m command.Move) bool { return len(m.Source) <= maxNameLength }

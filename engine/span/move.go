@@ -120,6 +120,8 @@ func runWave(x Cluster, wave []*Move) error {
 			}
 		case destination.length.Kind == '-':
 			m.Reply = destination.length.Raw
+		case source != destination && destination.tracked && !policy.CanTrack(p):
+			m.answer(func(w *resp.Writer) { w.Error(policy.ErrLongSource.Error()) })
 		case source != destination && destination.maxLength != 0 && destination.length.Int+destination.delayed+count > destination.maxLength:
 			m.answer(func(w *resp.Writer) { w.Error(policy.Full(p.Destination, destination.maxLength).Error()) })
 			if err := x.Post(about(x, m.DB, "_refused", p.Destination)); err != nil {

@@ -188,7 +188,8 @@ func (r *Reader) Each(add func(changes []byte) error) error {
 		changes, err := r.next()
 		if err == io.EOF { //nolint:errorlint // only the bare value is the end of the file
 			return nil
-		} else if err == nil {
+		}
+		if err == nil {
 			err = add(changes)
 		}
 		if err != nil {

@@ -127,6 +127,8 @@ func (c *Coordinator) Run(ctx context.Context) {
 			continue
 		}
 		c.staff(ctx, m)
+		c.collect()
+		// Chores and transactions take turns, so that neither starves the other.
 		if choreTurn = !choreTurn || len(c.queue) == 0; choreTurn && len(c.chores) > 0 {
 			var ok bool
 			if plans, ok = c.runChore(newEpoch(ctx, c, m), <-c.chores, plans); !ok {
@@ -134,7 +136,6 @@ func (c *Coordinator) Run(ctx context.Context) {
 			}
 			continue
 		}
-		c.collect()
 		e := c.admit(ctx, m)
 		e.linger(previous)
 		c.advance(plans, e)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -21,11 +22,15 @@ const (
 	// busy slot move. After that they are released, and the handover is tried again.
 	settleTime   = 40 * time.Millisecond
 	settleRounds = 4
+	settleTries  = 5
 	settlePoll   = 2 * time.Millisecond
 	retryPause   = 200 * time.Millisecond
 )
 
-var errUnsettled = errors.New("a pop from the slots is not confirmed yet")
+var (
+	errUnsettled = errors.New("a client has popped from the slots and not yet read its reply")
+	errCalledOff = errors.New("the move has been changed or called off")
+)
 
 // stream is one export from a shard or import into it.
 type stream struct {
@@ -113,12 +118,13 @@ func (c *Coordinator) MoveSlots(ctx context.Context, slots wire.SlotRange, to sl
 	if err != nil {
 		return moved, err
 	}
-	for mv.slots = started.Slots; ; {
+	mv.slots = started.Slots
+	for tries := 1; ; tries++ {
 		if err = mv.catchUp(ctx); err != nil {
 			return moved, err
 		}
 		fault.Point("slots-copied")
-		if err = c.do(ctx, chore{hold: mv.hold, plan: mv.finish}); !errors.Is(err, errUnsettled) {
+		if err = c.do(ctx, chore{hold: mv.hold, plan: mv.finish}); !errors.Is(err, errUnsettled) || tries == settleTries {
 			return mv.slots, err
 		}
 		select {
@@ -186,6 +192,9 @@ func (mv *slotMove) catchUp(ctx context.Context) error {
 func (mv *slotMove) hold(e *epoch) error {
 	if e.parts[mv.from] == nil || e.parts[mv.to] == nil || e.m.Owner(mv.slots.From) != mv.from {
 		return ErrInterrupted
+	}
+	if !slices.ContainsFunc(e.m.Shard(mv.to).Incoming, func(r cluster.Range) bool { return r.First <= mv.slots.From && mv.slots.To-1 <= r.Last }) {
+		return errCalledOff
 	}
 	e.parts[mv.from].holdSlots, e.parts[mv.to].holdSlots = mv.slots, mv.slots
 	mv.holdAsked = time.Now()

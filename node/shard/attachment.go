@@ -111,8 +111,11 @@ func (g *reign) onLinkDown(conn *link.Conn) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if a := g.routers[conn]; a != nil {
-		g.forget(a)
-		g.enqueue(wire.ItemDetach, wire.Encode(&a.session), nil)
+		if g.forget(a); conn.Relayed() {
+			g.absent[a.session.Session] = -1 // a tick's grace: a direct link is probably taking over
+		} else {
+			g.enqueue(wire.ItemDetach, wire.Encode(&a.session), nil)
+		}
 	}
 }
 

@@ -41,7 +41,7 @@ func (g *reign) patrol() {
 		switch {
 		case ticks == sessionTicks:
 			g.enqueue(wire.ItemEnd, wire.Encode(&ref), nil)
-		case ticks > sessionTicks || state.Detached:
+		case ticks < 0 || ticks > sessionTicks || state.Detached:
 		case ticks >= attachTicks || r.server.config.Mesh.Conn(link.ID(state.Owner)) == nil:
 			g.enqueue(wire.ItemDetach, wire.Encode(&ref), nil)
 		}

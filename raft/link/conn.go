@@ -62,6 +62,10 @@ func newConn(m *Mesh, sock *socket, peer hello) *Conn {
 // Peer returns the ID of the process at the other end.
 func (c *Conn) Peer() ID { return c.peer.ID }
 
+// Relayed reports whether the link runs through another node. Such a link is
+// replaced by a direct one as soon as that works.
+func (c *Conn) Relayed() bool { return c.relayed }
+
 // Done is closed when the link has gone down.
 func (c *Conn) Done() <-chan struct{} { return c.done }
 

@@ -177,3 +177,16 @@ func BenchmarkDelay(b *testing.B) {
 		b.ReportMetric(late[rank].Seconds()*1000, unit+"-ms-late")
 	}
 }
+
+func TestATrackedMoveRefusesALongSourceName(t *testing.T) {
+	c, conn := start(t, false)
+	conn.Do("QPOLICY SET working* RECLAIM-AFTER 60000")
+	source := "{" + c.Key(1, "jobs") + "}" + strings.Repeat("x", 1024)
+	conn.Do("RPUSH %s job", source)
+	for _, working := range []string{c.Key(1, "working"), c.Key(2, "working")} {
+		if reply := conn.Send("LMOVE %s %s LEFT LEFT", source, working).Receive(); !strings.Contains(reply.Text, "at most 1024 bytes") {
+			t.Errorf("got %s", reply)
+		}
+	}
+	conn.Send("LLEN %s", source).Want("1")
+}
