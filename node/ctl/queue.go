@@ -42,7 +42,7 @@ func (a *app) queueListCommand() *cobra.Command {
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
 			// The first listing is the longer, since the ranking may change meanwhile.
 			ctx, began := cmd.Context(), time.Now()
-			earlier, err := a.queues(ctx, min(4*limit, control.MaxQueues))
+			earlier, err := a.queues(ctx, control.MaxQueues)
 			if err != nil {
 				return err
 			}

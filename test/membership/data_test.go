@@ -2,6 +2,7 @@ package membership
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"quolist/test/client"
 	"quolist/test/cluster"
+	"quolist/test/proc"
 	"quolist/test/redisref"
 )
 
@@ -58,10 +60,14 @@ func TestQueueCommands(t *testing.T) {
 	waiter.Want(`["idle" "x"]`)
 
 	check := pushing(t, c, router)
-	output, _ = router.Ctl("--json", "queue", "list", "--window", "300ms", "--limit", "1")
-	if check(); !strings.Contains(output, `"push_rate":`) || strings.Contains(output, `"push_rate":0,`) {
-		t.Fatalf("a busy queue has no rate: %s", output)
-	}
+	proc.Eventually(t, "a busy queue to have a rate", func() error {
+		output, _ := router.Ctl("--json", "queue", "list", "--window", "200ms", "--limit", "1")
+		if !strings.Contains(output, `"push_rate":`) || strings.Contains(output, `"push_rate":0,`) {
+			return errors.New(output)
+		}
+		return nil
+	})
+	check()
 }
 
 func TestImportFromRedis(t *testing.T) {
