@@ -88,6 +88,11 @@ func (w *world) start(name string, shape Shape) {
 			return err
 		},
 		Ask: func(_ context.Context, addr string, q Request) (Reply, error) {
+			// What a node sent before it crashed still lands, but it sends no more: it
+			// would be a second proposer with its successor's ballots.
+			if ctx.Err() != nil {
+				return Reply{}, errLost
+			}
 			if receiver := w.carry(name, addr); receiver != nil {
 				if reply, err := receiver.Answer(q); w.carry(addr, name) != nil {
 					return reply, err
