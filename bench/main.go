@@ -25,6 +25,7 @@ type settings struct {
 	duration time.Duration
 	rounds   int
 	dir      string
+	profiles string
 	cpu      bool
 	alone    bool
 }
@@ -36,6 +37,7 @@ func main() {
 	seconds := flag.Float64("seconds", 3, "measured time of each run")
 	flag.IntVar(&s.rounds, "rounds", 5, "runs of each side")
 	flag.StringVar(&s.dir, "dir", "bin", "where the servers keep their data; it should be on a real disk")
+	flag.StringVar(&s.profiles, "profiles", "", "a directory in which to save the nodes' CPU profiles")
 	flag.BoolVar(&s.cpu, "cpu", false, "also report each process's CPU time per operation (Linux)")
 	flag.BoolVar(&s.alone, "alone", false, "leave out the baselines")
 	flag.Parse()

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"quolist/bench/load"
 	"quolist/test/proc"
 )
@@ -72,7 +74,7 @@ func measure(side side, drive driver, s settings) (got sample, err error) {
 		options, got.processes = side.start(t)
 		options.Warmup, options.Duration = warmup, s.duration
 		if s.cpu {
-			got.processes = append(got.processes, process{"load", os.Getpid()})
+			got.processes = append(got.processes, process{name: "load", pid: os.Getpid()})
 			got.cpu = make([]time.Duration, len(got.processes))
 			options.Mark = func() {
 				for i, p := range got.processes {
@@ -84,6 +86,17 @@ func measure(side side, drive driver, s settings) (got sample, err error) {
 				}
 			}
 		}
+		var profiles errgroup.Group
+		for _, p := range got.processes {
+			if s.profiles != "" && p.http != "" {
+				profiles.Go(func() error { return saveProfile(s.profiles, p.http, s.duration) })
+			}
+		}
+		defer func() {
+			if err := profiles.Wait(); err != nil {
+				t.Errorf("%s: %v", side.name, err)
+			}
+		}()
 		var err error
 		if got.Result, err = drive(options); err != nil {
 			t.Errorf("%s: %v", side.name, err)

@@ -25,6 +25,7 @@ type side struct {
 type process struct {
 	name string
 	pid  int
+	http string // a node's HTTP address
 }
 
 var (
@@ -39,9 +40,9 @@ var (
 	}}
 )
 
-// startQuolist starts three nodes with default settings.
+// startQuolist starts three nodes with default settings, and profiles on offer.
 func startQuolist(t proc.T) (load.Options, []process) {
-	return describe(cluster.Start(t, cluster.Options{}))
+	return describe(cluster.Start(t, cluster.Options{Args: []string{"--pprof"}}))
 }
 
 // startSecured adds a password, TLS and a peer secret.
@@ -55,7 +56,7 @@ func startSecured(t proc.T) (load.Options, []process) {
 func describe(c *cluster.Cluster) (options load.Options, processes []process) {
 	for _, node := range c.Nodes {
 		options.Addrs = append(options.Addrs, node.Addr)
-		processes = append(processes, process{node.Name, node.PID()})
+		processes = append(processes, process{node.Name, node.PID(), node.HTTPAddr})
 	}
 	return options, processes
 }
@@ -69,11 +70,11 @@ func startRedis(t proc.T) (load.Options, []process) {
 		"--repl-diskless-sync-delay", "0", "--client-output-buffer-limit", "replica 0 0 0",
 	}
 	primary, p := redisref.Launch(t, durable...)
-	processes := []process{{"primary", p.PID()}}
+	processes := []process{{name: "primary", pid: p.PID()}}
 	host, port, _ := net.SplitHostPort(primary)
 	for i := range 2 {
 		addr, p := redisref.Launch(t, slices.Concat(durable, []string{"--replicaof", host, port})...)
-		processes = append(processes, process{"replica" + strconv.Itoa(i+1), p.PID()})
+		processes = append(processes, process{name: "replica" + strconv.Itoa(i+1), pid: p.PID()})
 		waitInfo(t, addr, "master_link_status:up", "aof_enabled:1", "aof_rewrite_in_progress:0")
 	}
 	// Only a write that both replicas have synced shows that they are streaming.

@@ -32,6 +32,8 @@ type Queue struct {
 
 // flow is one key's traffic.
 type flow struct {
+	db             int
+	key            string
 	pushed, popped uint64
 	surveyed       uint64 // their sum at the last survey
 }
@@ -40,6 +42,7 @@ type flow struct {
 type flows struct {
 	keys  keyMap[*flow]
 	count int
+	last  *flow
 }
 
 // Count implements exec.Meter.
@@ -48,20 +51,28 @@ func (r *runner) Count(db int, key []byte, what exec.Happening, n int) {
 	if s.totals[what] += uint64(n); what > exec.Popped {
 		return
 	}
-	f, ok := s.flows.keys.get(db, key)
-	if !ok {
-		if s.flows.count >= flowLimit {
-			return
-		}
-		f = new(flow)
-		s.flows.keys.put(db, key, f)
-		s.flows.count++
-	}
-	if what == exec.Pushed {
+	switch f := s.flows.of(db, key); {
+	case f == nil:
+	case what == exec.Pushed:
 		f.pushed += uint64(n)
-	} else {
+	default:
 		f.popped += uint64(n)
 	}
+}
+
+// of returns a key's flow, or nil if there is no room for it.
+func (fs *flows) of(db int, key []byte) *flow {
+	if f := fs.last; f != nil && f.db == db && f.key == string(key) {
+		return f
+	}
+	f, ok := fs.keys.get(db, key)
+	if !ok && fs.count < flowLimit {
+		f = &flow{db: db, key: string(key)}
+		fs.keys.put(db, key, f)
+		fs.count++
+	}
+	fs.last = f
+	return f
 }
 
 // Survey returns a function that finds the deepest queues while the shard goes
@@ -69,6 +80,7 @@ func (r *runner) Count(db int, key []byte, what exec.Happening, n int) {
 func (s *Shard) Survey(limit int) func() []Queue {
 	var active [keyspace.Databases]map[string]Queue
 	crowded := s.flows.count >= flowLimit
+	s.flows.last = nil
 	for db := range active {
 		active[db] = map[string]Queue{}
 		for key, f := range s.flows.keys.dbs[db] {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"bytes"
+
 	"quolist/engine/command"
 	"quolist/engine/exec"
 	"quolist/engine/resp"
@@ -51,6 +53,21 @@ func (r *runner) admit() admission {
 	return verdict
 }
 
+// admitAfter is admit for the next op of a run. Within a run nothing can change
+// the answer for another push to the same key, which is most of a producer's.
+func (r *runner) admitAfter(pushed *wire.Key) admission {
+	previous := *pushed
+	if !r.spec.Is(command.Appends) {
+		*pushed = wire.Key{}
+		return r.admit()
+	}
+	*pushed = wire.Key{DB: r.op.DB, Name: r.op.Args[1]}
+	if previous.Name != nil && previous.DB == pushed.DB && bytes.Equal(previous.Name, pushed.Name) {
+		return admitted
+	}
+	return r.admit()
+}
+
 func (r *runner) admitKeys(db int, competes bool) admission {
 	s, verdict := r.shard, admitted
 	for _, i := range r.keys {
@@ -84,6 +101,7 @@ func (s *Shard) run(sess *session, req wire.Request) bool {
 		return s.parkAtOnce(req)
 	}
 	r.mayExpire = s.anyExpired(s.now)
+	var pushed wire.Key // by the previous op, if that was a push
 	for ops := req.Ops; len(ops) > 0 && len(r.ctx.Out.Buf) < replyBudget; {
 		first := len(ops) == len(req.Ops)
 		rest, ok := r.next(ops)
@@ -94,8 +112,9 @@ func (s *Shard) run(sess *session, req wire.Request) bool {
 		var verdict admission
 		blocked := false
 		if r.op.Is(wire.Begin) {
+			pushed = wire.Key{}
 			verdict, rest = r.transact(ops)
-		} else if verdict = r.admit(); verdict == admitted {
+		} else if verdict = r.admitAfter(&pushed); verdict == admitted {
 			blocked = r.command() == exec.WouldBlock
 		}
 		switch {

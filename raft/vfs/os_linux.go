@@ -21,3 +21,6 @@ func (f osFile) Sync() error {
 		}
 	}
 }
+
+// Allocate implements Allocator.
+func (f osFile) Allocate(size int64) error { return syscall.Fallocate(int(f.Fd()), 0, 0, size) }

@@ -72,3 +72,7 @@ func Aligned(n int) []byte {
 	skip := int(-uintptr(unsafe.Pointer(unsafe.SliceData(b))) % Block) //nolint:gosec // The address is only inspected.
 	return b[skip : skip+n : skip+n]
 }
+
+// Allocator is a File that may be able to reserve space without writing it. The
+// space reads as zeroes.
+type Allocator interface{ Allocate(size int64) error }

@@ -17,6 +17,8 @@ const (
 	maxSpares = 8
 	// fillStep bounds the zeroes that a commit can find ahead of it at the disk.
 	fillStep = 256 << 10
+	// bulkyFrame is the mean size from which commits count as large.
+	bulkyFrame = 32 << 10
 	// tendDelay separates attempts, each of which may fill a nearly full disk.
 	tendDelay = 200 * time.Millisecond
 )
@@ -133,8 +135,32 @@ func (k *keeper) stage(number uint64, size int, file vfs.File) {
 	})
 }
 
-// create stages a new file full of zeroes. Allocating it without writing it
-// would leave the file system a metadata change to make in every commit.
+// bulky reports whether the head segment's commits have been large.
+func (l *Log) bulky() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.segments) == 0 {
+		return false
+	}
+	head := l.segments[l.head]
+	return uint64(head.end) > bulkyFrame*(l.frames-head.firstFrame+1)
+}
+
+// fill gives a new file its size. Allocating it without writing it leaves the
+// file system a metadata change to make in every commit, which costs small commits
+// more than writing it twice would, and large ones less.
+func (k *keeper) fill(f vfs.File, size int) (err error) {
+	if a, ok := f.(vfs.Allocator); ok && k.log.bulky() && a.Allocate(int64(size)) == nil {
+		return nil
+	}
+	zeroes := vfs.Aligned(min(size, fillStep))
+	for off := 0; off < size && err == nil; off += len(zeroes) {
+		_, err = f.WriteAt(zeroes[:min(len(zeroes), size-off)], int64(off))
+	}
+	return err
+}
+
+// create stages a new file full of zeroes.
 func (k *keeper) create(size int) error {
 	l := k.log
 	path := l.segmentPath(k.lastFile + 1)
@@ -148,11 +174,7 @@ func (k *keeper) create(size int) error {
 	if err != nil {
 		return err
 	}
-	zeroes := vfs.Aligned(min(size, fillStep))
-	for off := 0; off < size && err == nil; off += len(zeroes) {
-		_, err = f.WriteAt(zeroes[:min(len(zeroes), size-off)], int64(off))
-	}
-	if err == nil {
+	if err = k.fill(f, size); err == nil {
 		err = f.Sync()
 	}
 	if err == nil {

@@ -26,7 +26,9 @@ func TestAnUnreadPopHoldsUpOnlyItsOwnSlot(t *testing.T) {
 	})
 	c.Change("SLOT MOVE %d 2", slot.Of([]byte(q)))
 	waitCtl(t, n1, "status", "not yet read its reply")
-	moveKey(t, n1, c.Key(4, "other"), 3)
+	other := c.Key(4, "other")
+	c.Change("SLOT MOVE %d 3", slot.Of([]byte(other)))
+	c.WaitStatus("the other slot to move", func(s cluster.Status) bool { return s.Shard(3).Owns(other) })
 
 	if got := len(reader.Receive().Elems); got != 20 {
 		t.Errorf("got %d elements", got)
