@@ -15,18 +15,31 @@ const (
 	// of followers that are behind. Beyond it they get a snapshot.
 	followerAllowance = 3
 
+	// For this long after a start the live data may still be in the log, so a log
+	// that was there already is not over budget.
+	replayTime = 30 * time.Second
+
 	snapshotRetry = 2 * time.Second
 )
 
 // logBudget is the size that the shared log is kept to. It grows with the
-// state, so that a byte appended causes at most one byte of snapshot.
+// state, so that a byte appended causes at most one byte of snapshot. A log that
+// is little more than the live data, as that of a growing backlog is, stays: a
+// snapshot would only write the same bytes again.
 func (h *Host) logBudget() int64 {
-	var state int64
+	var stored, live int64
 	for _, g := range h.all() {
 		_, size := g.snapshots.Latest()
-		state += size
+		stored += size
+		if sm, ok := g.sm.(Sized); ok {
+			live += sm.Size()
+		}
 	}
-	return max(h.config.LogBytes, state)
+	budget := max(h.config.LogBytes, stored, live+live/2)
+	if time.Since(h.opened) < replayTime {
+		budget = max(budget, h.inherited)
+	}
+	return budget
 }
 
 func (h *Host) runCompaction() {

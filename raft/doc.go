@@ -68,6 +68,10 @@ type StateMachine interface {
 	Next() (entry []byte, more bool)
 }
 
+// Sized is a StateMachine that knows about how many bytes it holds. Size must be
+// cheap, and may be called at any time.
+type Sized interface{ Size() int64 }
+
 var (
 	// ErrNotLeader refuses a request that only a group's leader can serve.
 	ErrNotLeader = errors.New("this replica is not the leader")

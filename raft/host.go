@@ -39,7 +39,7 @@ type Config struct {
 	Log  *slog.Logger
 
 	// LogBytes is the size above which the shared log is compacted, unless
-	// the snapshots are larger still. Zero means 128 MiB.
+	// the state is larger still. Zero means 128 MiB.
 	LogBytes int64
 	// WAL tunes the shared log.
 	WAL wal.Options
@@ -50,7 +50,11 @@ type Host struct {
 	config Config
 	mesh   *link.Mesh
 	log    *slog.Logger
-	wal    *wal.Log
+
+	opened    time.Time
+	inherited int64 // the log's size then, and a quarter more
+
+	wal *wal.Log
 
 	beat  *beat
 	acker *acker
@@ -80,10 +84,11 @@ func Open(c Config) (*Host, error) {
 		return nil, fmt.Errorf("open the Raft log: %w", err)
 	}
 	h := &Host{
-		config:  c,
-		mesh:    c.Mesh,
-		log:     cmp.Or(c.Log, slog.New(slog.DiscardHandler)),
-		wal:     log,
+		config: c,
+		mesh:   c.Mesh,
+		log:    cmp.Or(c.Log, slog.New(slog.DiscardHandler)),
+		wal:    log,
+		opened: time.Now(), inherited: log.Size() + log.Size()/4,
 		compact: newSignal(),
 		damaged: make(chan error, 1),
 	}

@@ -221,3 +221,6 @@ func (r *Replica) Stats() engine.Stats {
 	defer r.statsMu.Unlock()
 	return r.stats
 }
+
+// Size implements raft.Sized.
+func (r *Replica) Size() int64 { return r.Stats().Bytes }
