@@ -15,9 +15,9 @@ import (
 // The followers that answer first keep working; if one of them stalls, commits
 // wait at most one rest for the others.
 const (
-	restTime = 8 * time.Millisecond
+	restTime = 16 * time.Millisecond
 	// From this size an append costs its bytes rather than its sync.
-	lightBytes = 256 << 10
+	lightBytes = 2 << 20
 )
 
 // isLight reports whether entries are few and small, so not part of a backlog.
