@@ -66,7 +66,12 @@ func (op *Op) Parse(ops []byte) (spec *command.Spec, rest []byte, err error) {
 	previous := len(op.Args)
 	op.Args = op.Args[:0]
 	for n := c.readUint(); n > 0 && !c.failed; n-- {
-		op.Args = append(op.Args, c.readBytes())
+		if b := c.buf; len(b) > 0 && b[0] < 0x80 && int(b[0]) < len(b) { // readBytes, for most arguments
+			end := 1 + int(b[0])
+			op.Args, c.buf = append(op.Args, b[1:end:end]), b[end:]
+		} else {
+			op.Args = append(op.Args, c.readBytes())
+		}
 	}
 	if c.failed || op.Is(Begin) != (len(op.Args) == 0) {
 		op.spec = nil

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	readBuffer = 64 << 10
+	// readBuffer gathers small messages. Most of a large one goes past it, uncopied.
+	readBuffer = 16 << 10
 
 	// maxBacklog bounds what a link holds for a peer that is alive but slow.
 	// Senders have windows of their own, so reaching it ends the link.

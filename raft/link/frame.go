@@ -117,14 +117,14 @@ func (a *assembler) next() (tag, []byte, error) {
 }
 
 // extend lengthens b by size. It makes room for the rest that the sender has
-// announced only in proportion to what the sender has really sent.
+// announced only in proportion to the chunks so far.
 func extend(b []byte, size, rest int) []byte {
 	const growth = 7
 	n := len(b) + size
 	if n <= cap(b) {
 		return b[:n]
 	}
-	grown := make([]byte, n, n+min(rest, growth*len(b)))
+	grown := make([]byte, n, n+min(rest, growth*n))
 	copy(grown, b)
 	return grown
 }

@@ -18,7 +18,7 @@ const (
 	// fillStep bounds the zeroes that a commit can find ahead of it at the disk.
 	fillStep = 256 << 10
 	// bulkyFrame is the mean size from which commits count as large.
-	bulkyFrame = 32 << 10
+	bulkyFrame = 16 << 10
 	// tendDelay separates attempts, each of which may fill a nearly full disk.
 	tendDelay = 200 * time.Millisecond
 )
