@@ -79,6 +79,8 @@ test-clients:
 test-deploy:
 	PATH="$$PATH:$(CURDIR)/.tools/bin" go test -count=1 -p 1 -tags deploy ./test/deploy $(ARGS)
 
+# A cache shared between checkouts replays findings under the wrong paths and rules.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 lint:
 	golangci-lint run
 	golangci-lint run --build-tags faults,clients,deploy
