@@ -54,9 +54,13 @@ func (c *Client) Pipeline(requests ...Request) []*Op {
 		err = c.conn.Send(commands...)
 	}
 
+	since := call
+	if c.last != nil {
+		since = c.last.Return
+	}
 	ops, failed := make([]*Op, len(requests)), false
 	for i, r := range requests {
-		op := &Op{Request: r, Client: c.id, Via: c.via, Call: call, Pipelined: len(requests) > 1}
+		op := &Op{Request: r, Client: c.id, Via: c.via, Call: call, Pipelined: len(requests) > 1, since: since}
 		if err == nil {
 			err = c.receive(op)
 		}

@@ -48,6 +48,9 @@ type Op struct {
 	Pipelined    bool  // it was sent together with others
 
 	next *Op // on the same connection
+	// since is when the connection was last known to stand. If it turns out to be
+	// closed, that may have happened at any time from then on.
+	since time.Duration
 }
 
 // Maybe reports whether the client cannot tell if the operation ran.

@@ -107,7 +107,11 @@ func (op *Op) wrote(key string) bool {
 // error reply, so each of those is reported too.
 func (h *History) Check() (violations []error) {
 	for _, op := range h.Ops() {
-		_, excused := h.During(op.Via, CutOff, op.Call, op.Return)
+		from := op.Call
+		if op.Outcome == Unanswered {
+			from = op.since
+		}
+		_, excused := h.During(op.Via, CutOff, from, op.Return)
 		switch timeout, blocks := op.Timeout(); {
 		case errors.Is(op.Err, os.ErrDeadlineExceeded):
 			violations = append(violations, fmt.Errorf("no answer: %s", op))
