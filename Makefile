@@ -77,7 +77,7 @@ test-clients:
 
 # Needs Linux, root, and the tools that test/deploy/install provides.
 test-deploy:
-	PATH="$$PATH:$(CURDIR)/.tools/bin" go test -count=1 -p 1 -tags deploy ./test/deploy $(ARGS)
+	PATH="$$PATH:$(CURDIR)/.tools/bin" go test -count=1 -p 1 -timeout 30m -tags deploy ./test/deploy $(ARGS)
 
 # A cache shared between checkouts replays findings under the wrong paths and rules.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache

@@ -76,7 +76,12 @@ func (h *History) MayReturn(op *Op) (from time.Duration, ok bool) {
 	if key == "" {
 		return 0, false
 	}
-	outage, ok := h.During(op.Via, Lost, op.Call, op.Return+confirmTime)
+	// A confirmation is a write, so it waits for as long as there is no majority.
+	confirmed := op.Return + confirmTime
+	if cut, ok := h.During(op.Via, CutOff, op.Return, confirmed); ok {
+		confirmed = max(confirmed, cut.To)
+	}
+	outage, ok := h.During(op.Via, Lost, op.Call, confirmed)
 	for later := op.next; ok && later != nil && later.Return < outage.From; later = later.next {
 		ok = !later.wrote(key)
 	}
