@@ -53,6 +53,7 @@ type Key struct {
 // Code implements Message.
 func (k *Key) Code(c *Coder) {
 	if Number(c, &k.DB); k.DB > maxDB {
+		k.DB = 0
 		c.Fail()
 	}
 	c.Bytes(&k.Name)
