@@ -18,6 +18,8 @@ import (
 	"hash/maphash"
 	"io"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/anishathalye/porcupine"
@@ -51,9 +53,11 @@ type step struct {
 type builder struct {
 	history  *history.History
 	oneShard bool
-	last     map[int]int // for each connection, its last operation that is in order
-	debts    int
-	steps    []porcupine.Operation
+	// returns picks, of the pops that may have been put back, those to consider.
+	returns func(*history.Op) bool
+	last    map[int]int // for each connection, its last operation that is in order
+	debts   int
+	steps   []porcupine.Operation
 }
 
 func (b *builder) add(from, to time.Duration, s step) {
@@ -104,7 +108,7 @@ func (b *builder) addAnswered(op *history.Op, s step) {
 		}
 	}
 	id := 0
-	if from, may := b.history.MayReturn(op); may {
+	if from, may := b.history.MayReturn(op); may && b.returns(op) {
 		id = b.addPutBack(from, s)
 	}
 	s.run = func(st *store) bool {
@@ -225,8 +229,20 @@ var sequential = porcupine.Model{
 // searchTime bounds the search for one round's order.
 const searchTime = time.Minute
 
-func (r Round) steps(h *history.History) []porcupine.Operation {
-	b := builder{history: h, oneShard: r.OneShard, last: map[int]int{}}
+func anyPop(*history.Op) bool { return true }
+
+// seenAgain reports whether a later reply has one of the elements that op popped.
+func (r Round) seenAgain(op *history.Op) bool {
+	_, elements := op.Popped()
+	return slices.ContainsFunc(append(slices.Clip(r.Ops), r.Final), func(later *history.Op) bool {
+		return later != op && later.Return >= op.Call && slices.ContainsFunc(elements, func(element string) bool {
+			return strings.Contains(later.Reply.String(), strconv.Quote(element))
+		})
+	})
+}
+
+func (r Round) steps(h *history.History, returns func(*history.Op) bool) []porcupine.Operation {
+	b := builder{history: h, oneShard: r.OneShard, returns: returns, last: map[int]int{}}
 	for i, op := range r.Ops {
 		b.addOp(op, i+1, slices.ContainsFunc(r.Ops[i+1:], func(later *history.Op) bool { return later.Client == op.Client }))
 	}
@@ -236,7 +252,12 @@ func (r Round) steps(h *history.History) []porcupine.Operation {
 
 // Check returns an error unless it finds an order that explains the round.
 func (r Round) Check(h *history.History) error {
-	switch porcupine.CheckOperationsTimeout(sequential, r.steps(h), searchTime) {
+	// Each put-back that may have happened multiplies the search. An order without
+	// those that left no trace is just as good a proof, and there nearly always is one.
+	if porcupine.CheckOperationsTimeout(sequential, r.steps(h, r.seenAgain), searchTime) == porcupine.Ok {
+		return nil
+	}
+	switch porcupine.CheckOperationsTimeout(sequential, r.steps(h, anyPop), searchTime) {
 	case porcupine.Ok:
 		return nil
 	case porcupine.Illegal:
@@ -248,7 +269,7 @@ func (r Round) Check(h *history.History) error {
 
 // Visualize writes a web page that shows how far the round can be explained.
 func (r Round) Visualize(h *history.History, w io.Writer) error {
-	steps, rows := r.steps(h), map[int]int{}
+	steps, rows := r.steps(h, anyPop), map[int]int{}
 	for i, s := range steps {
 		if _, ok := rows[s.ClientId]; !ok {
 			rows[s.ClientId] = len(rows)
