@@ -25,6 +25,14 @@ type groupModel struct {
 
 type model [3]groupModel
 
+func (g groupModel) String() string {
+	text := fmt.Sprintf("{term %d, released %d:", g.term, g.released)
+	for _, e := range g.entries {
+		text += fmt.Sprintf(" %d/%d", e.Index, e.Term)
+	}
+	return text + "}"
+}
+
 func (g groupModel) before(index uint64) []*hraft.Log {
 	return slices.DeleteFunc(slices.Clone(g.entries), func(e *hraft.Log) bool { return e.Index >= index })
 }
@@ -149,7 +157,7 @@ func (c *crashRun) boot(t *testing.T, dir string) {
 		}
 		return true
 	}) {
-		t.Fatalf("after step %d the log is in none of the %d states since its last Sync", c.serial, len(c.history))
+		t.Fatalf("after step %d the log is in none of the %d states since its last Sync:\ngot %v\nnow %v\nstates %v", c.serial, len(c.history), got, c.now, c.history)
 	}
 	for id := range got {
 		got[id].released = c.now[id].released

@@ -103,7 +103,9 @@ func (s *Store) DeleteRange(lo, hi uint64) error {
 	switch {
 	case s.log.closed:
 		return ErrClosed
-	case len(s.slots) == 0 || lo > hi || hi < s.first || lo >= s.next():
+	case len(s.slots) == 0 && lo <= hi:
+		lo = 0 // Trimmed entries may still be on the disk, and must not come back.
+	case lo > hi || hi < s.first || lo >= s.next():
 		return nil
 	case hi < s.next()-1:
 		return fmt.Errorf("cannot delete entries %d to %d: the log goes on to %d", lo, hi, s.next()-1)
