@@ -25,16 +25,17 @@ func (m *Member) startProxy(run *proc.Process) {
 	t := m.cluster.t
 	t.Helper()
 	m.proxy.Load().close()
-	listener, err := net.Listen("tcp", m.PeerAddr)
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-	packets, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.MustParseAddrPort(m.PeerAddr)))
-	if err != nil {
-		listener.Close()
-		t.Fatalf("%v", err)
-	}
-	p := &proxy{target: m, listener: listener, packets: packets}
+	p := &proxy{target: m}
+	// A child that another test is starting shares the old sockets until its exec.
+	proc.Eventually(t, m.PeerAddr+" to be released", func() (err error) {
+		if p.listener, err = net.Listen("tcp", m.PeerAddr); err != nil {
+			return err
+		}
+		if p.packets, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.MustParseAddrPort(m.PeerAddr))); err != nil {
+			p.listener.Close()
+		}
+		return err
+	})
 	m.proxy.Store(p)
 	go p.acceptConnections()
 	go p.forwardPackets()
