@@ -71,7 +71,7 @@ func compare(ctx context.Context, r row, s settings) (outcome, error) {
 // measure starts a side's servers, drives them once and removes them.
 func measure(side side, drive driver, s settings) (got sample, err error) {
 	syscall.Sync() // or this run would pay for deleting the last one's files
-	err = within(s.dir, func(t proc.T) {
+	err = proc.Within(s.dir, func(t proc.T) {
 		var options load.Options
 		options, got.processes = side.start(t)
 		options.Warmup, options.Duration = warmup, s.duration

@@ -1,14 +1,9 @@
 package main
 
 import (
-	"fmt"
-	"net"
-	"slices"
 	"strconv"
-	"strings"
 
 	"quolist/bench/load"
-	"quolist/test/client"
 	"quolist/test/cluster"
 	"quolist/test/proc"
 	"quolist/test/redisref"
@@ -61,35 +56,11 @@ func describe(c *cluster.Cluster) (options load.Options, processes []process) {
 	return options, processes
 }
 
-// startRedis starts a primary and two replicas. With WAITAOF 1 1 0, a write is
-// on two disks of three when it is acknowledged, as it is in quolist.
 func startRedis(t proc.T) (load.Options, []process) {
-	durable := []string{
-		"--appendonly", "yes", "--appendfsync", "always",
-		// Replicas attach at once, and one that lags is not thrown off.
-		"--repl-diskless-sync-delay", "0", "--client-output-buffer-limit", "replica 0 0 0",
+	addr, servers := redisref.Durable(t)
+	processes := []process{{name: "primary", pid: servers[0].PID()}}
+	for i, replica := range servers[1:] {
+		processes = append(processes, process{name: "replica" + strconv.Itoa(i+1), pid: replica.PID()})
 	}
-	primary, p := redisref.Launch(t, durable...)
-	processes := []process{{name: "primary", pid: p.PID()}}
-	host, port, _ := net.SplitHostPort(primary)
-	for i := range 2 {
-		addr, p := redisref.Launch(t, slices.Concat(durable, []string{"--replicaof", host, port})...)
-		processes = append(processes, process{name: "replica" + strconv.Itoa(i+1), pid: p.PID()})
-		waitInfo(t, addr, "master_link_status:up", "aof_enabled:1", "aof_rewrite_in_progress:0")
-	}
-	// Only a write that both replicas have synced shows that they are streaming.
-	client.Connect(t, primary).Pipeline(client.Line("SET ready 1"), client.Line("DEL ready"), client.Line("WAITAOF 1 2 0"))
-	return load.Options{Addrs: []string{primary}, WaitAOF: true}, processes
-}
-
-func waitInfo(t proc.T, addr string, want ...string) {
-	proc.Eventually(t, "a Redis replica", func() error {
-		info, err := client.Info(addr, "default")
-		for _, line := range want {
-			if name, value, _ := strings.Cut(line, ":"); err == nil && info[name] != value {
-				err = fmt.Errorf("%s is %q", name, info[name])
-			}
-		}
-		return err
-	})
+	return load.Options{Addrs: []string{addr}, WaitAOF: true}, processes
 }

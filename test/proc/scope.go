@@ -1,4 +1,4 @@
-package main
+package proc
 
 import (
 	"errors"
@@ -6,19 +6,18 @@ import (
 	"os"
 	"runtime"
 	"slices"
-
-	"quolist/test/proc"
 )
 
-// scope stands in for a test, so that the benchmark can use the test harness.
+// scope stands in for a test, so that benchmark programs can use the harness.
 type scope struct {
 	dir      string // parent of the temporary directories
 	cleanups []func()
 	failures []error
 }
 
-// within runs f, cleans up after it, and returns the failures that it reported.
-func within(dir string, f func(proc.T)) error {
+// Within runs f, cleans up after it, and returns the failures that it reported.
+// Its temporary directories are made in dir.
+func Within(dir string, f func(T)) error {
 	s := &scope{dir: dir}
 	s.call(func() { f(s) })
 	for _, cleanup := range slices.Backward(s.cleanups) {
