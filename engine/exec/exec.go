@@ -115,6 +115,9 @@ func Run(c *Context, s *command.Spec, args [][]byte) Outcome {
 		c.Out.Error("ERR '" + strings.ToUpper(s.Name) + "' cannot run on a shard")
 		return Done
 	}
+	if s.Is(command.Write) {
+		c.Keys.Tidy()
+	}
 	err := run(c, args)
 	if err == nil {
 		return Done

@@ -195,7 +195,7 @@ func memoryUsage(c *Context, args [][]byte) error {
 		}
 	}
 	if e := c.find(args[2]); e != nil {
-		c.Out.Int(e.Bytes())
+		c.Out.Int(e.Usage(args[2]))
 	} else {
 		c.Out.Null()
 	}

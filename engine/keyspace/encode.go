@@ -31,7 +31,7 @@ func (k *Keyspace) Encode(w io.Writer) error {
 		keys, _ := k.Len(db)
 		e.buf = binary.AppendUvarint(e.buf, uint64(keys))
 		if d != nil {
-			d.keys.Scan(func(it item) bool { return it.entry != nil && e.key(it) })
+			d.ascend(0, e.key)
 		}
 	}
 	e.flush()
@@ -45,22 +45,35 @@ type encoder struct {
 }
 
 // key encodes one key and reports whether the writer is still good.
-func (e *encoder) key(it item) bool {
+func (e *encoder) key(it item, r record) bool {
+	if r != nil {
+		_, piece := r.fields()
+		e.header(List, 0, it.key)
+		e.add(piece, true)
+		return e.err == nil
+	}
 	v := it.entry.value
-	e.buf = binary.AppendUvarint(append(e.buf, byte(v.Type())), uint64(it.entry.expireAt))
-	e.buf = AppendField(e.buf, it.key)
-	for cursor := []byte(nil); e.err == nil; {
+	e.header(v.Type(), it.entry.expireAt, it.key)
+	for cursor, last := []byte(nil), false; !last && e.err == nil; {
 		e.piece, cursor = v.Dump(e.piece[:0], cursor, pieceSize)
-		if e.buf = AppendField(e.buf, e.piece); len(e.buf) >= pieceSize {
-			e.flush()
-		}
-		if len(cursor) == 0 {
-			e.buf = append(e.buf, 0)
-			break
-		}
-		e.buf = append(e.buf, 1)
+		last = len(cursor) == 0
+		e.add(e.piece, last)
 	}
 	return e.err == nil
+}
+
+func (e *encoder) header(t Type, expireAt int64, key string) {
+	e.buf = AppendField(binary.AppendUvarint(append(e.buf, byte(t)), uint64(expireAt)), key)
+}
+
+func (e *encoder) add(piece []byte, last bool) {
+	more := byte(1)
+	if last {
+		more = 0
+	}
+	if e.buf = append(AppendField(e.buf, piece), more); len(e.buf) >= pieceSize {
+		e.flush()
+	}
 }
 
 func (e *encoder) flush() {
@@ -87,7 +100,9 @@ func Decode(r *bufio.Reader) (*Keyspace, error) {
 			}
 			if d.err == nil {
 				it.entry.mark = k.mark
-				k.insert(db, it)
+				if !k.pack(db, it) {
+					k.insert(db, it)
+				}
 				previous = it
 			}
 		}

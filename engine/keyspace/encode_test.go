@@ -27,7 +27,7 @@ func TestEncodingRoundTripsAndIsCanonical(t *testing.T) {
 	w := newTwin(proc.Seed(t))
 	long := slices.Repeat([]string{"small", strings.Repeat("x", 3*pieceSize), ""}, 3)
 	push(w.keys, 5, "long", long...)
-	w.model[place{5, "long"}] = record{elements: long}
+	w.model[place{5, "long"}] = modelled{elements: long}
 	for range 10 {
 		w.change(1000)
 		encoded := encode(t, w.keys)

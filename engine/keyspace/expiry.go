@@ -6,6 +6,9 @@ func (a item) deadline() item { return item{order: uint64(a.entry.expireAt), key
 // SetExpiry gives a key that is present a positive expiry time, or 0 for none.
 func (k *Keyspace) SetExpiry(db int, key []byte, at int64) {
 	it, _ := k.get(db, key)
+	if it.entry == nil {
+		it = k.unpack(db, key)
+	}
 	changed := *it.entry // keeps the mark: the value is as shared as it was
 	changed.expireAt = at
 	it.entry = &changed

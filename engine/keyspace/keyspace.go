@@ -70,6 +70,19 @@ func (e *Entry) ExpireAt() int64 { return e.expireAt }
 // Bytes estimates the memory of the key and its value.
 func (e *Entry) Bytes() int64 { return e.bytes }
 
+// Usage is Bytes for a reply. Replies are replicated state, so that of a list is
+// worked out from its contents, whatever form they have on this replica.
+func (e *Entry) Usage(key []byte) int64 {
+	l, ok := e.value.(*ListValue)
+	switch {
+	case !ok:
+		return e.bytes
+	case mayPack(l, len(key), e.expireAt):
+		return recordHeader + int64(len(key)) + l.Size()
+	}
+	return footprint(len(key), int64(unsafe.Sizeof(*l))+l.Size()+l.records.Bytes())
+}
+
 func (e *Entry) expired(now int64) bool { return e.expireAt != 0 && e.expireAt < now }
 
 // item is a key in either of a database's trees.
@@ -89,11 +102,10 @@ func Hash32(b []byte) uint32 { return uint32(xxhash.Sum64(b)) }
 
 // probe returns an item to search for. It borrows key, so must not be stored.
 func probe(key []byte, hash uint32) item {
-	return item{
-		order: uint64(slot.Of(key))<<32 | uint64(hash),
-		key:   unsafe.String(unsafe.SliceData(key), len(key)),
-	}
+	return item{order: uint64(slot.Of(key))<<32 | uint64(hash), key: borrow(key)}
 }
+
+func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // newItem returns an item to store.
 func newItem(key []byte, e *Entry) item {
@@ -110,6 +122,8 @@ type database struct {
 	// keys also holds one item at endPosition. Without it, a lone queue would
 	// free and allocate the tree's root whenever it emptied and refilled.
 	keys     *btree.BTreeG[item]
+	vacant   int   // items in keys that stand for no key
+	packed   pages // the lists that are not in keys
 	expiries *btree.BTreeG[item]
 	timers   *btree.BTreeG[timer] // nil until there is one
 	pending  int                  // their elements
@@ -122,6 +136,7 @@ type Keyspace struct {
 	policies  *policy.Set             // as in Rules
 	mark      uint64
 	recent    recent
+	backlog   backlog
 }
 
 // New returns an empty keyspace.
@@ -130,13 +145,14 @@ func New() *Keyspace { return &Keyspace{mark: marks.Add(1)} }
 // Clone returns an independent copy in constant time. It counts as a change to
 // k, and Entries obtained earlier must not be used to change values.
 func (k *Keyspace) Clone() *Keyspace {
+	k.dropVacant()
 	clone := New()
 	k.mark, clone.policies = marks.Add(1), k.policies
 	for i, d := range k.databases {
 		if d == nil {
 			continue
 		}
-		clone.databases[i] = &database{keys: d.keys.Copy(), expiries: d.expiries.Copy(), pending: d.pending, bytes: d.bytes}
+		clone.databases[i] = &database{keys: d.keys.Copy(), packed: d.packed.clone(), expiries: d.expiries.Copy(), pending: d.pending, bytes: d.bytes}
 		if d.timers != nil {
 			clone.databases[i].timers = d.timers.Copy()
 		}
@@ -160,18 +176,27 @@ func (k *Keyspace) Bytes() int64 {
 // keys count until they are swept.
 func (k *Keyspace) Len(db int) (keys, expiring int) {
 	if d := k.databases[db]; d != nil {
-		return d.keys.Len() - 1, d.expiries.Len()
+		return d.keys.Len() - 1 - d.vacant + d.packed.count, d.expiries.Len()
 	}
 	return 0, 0
 }
 
 // Flush empties a database other than Rules.
-func (k *Keyspace) Flush(db int) { k.databases[db], k.recent = nil, recent{} }
+func (k *Keyspace) Flush(db int) {
+	k.dropVacant()
+	k.databases[db], k.recent = nil, recent{}
+}
 
 // Find returns the key's Entry for reading, or nil if it is absent or expired.
 func (k *Keyspace) Find(db int, key []byte, now int64) *Entry {
-	if it, _ := k.get(db, key); it.entry != nil && !it.entry.expired(now) {
+	it, noted := k.get(db, key)
+	if it.entry != nil && !it.entry.expired(now) {
 		return it.entry
+	}
+	if it.entry == nil && !noted {
+		if r := k.findPacked(db, key); r != nil {
+			return r.entry()
+		}
 	}
 	return nil
 }
@@ -180,6 +205,8 @@ func (k *Keyspace) Find(db int, key []byte, now int64) *Entry {
 func (k *Keyspace) Edit(db int, key []byte, now int64) *Entry {
 	it, noted := k.get(db, key)
 	switch {
+	case it.entry == nil && !noted:
+		return k.unpack(db, key).entry
 	case it.entry == nil || it.entry.expired(now):
 		return nil
 	case it.entry.mark != k.mark:
@@ -188,31 +215,40 @@ func (k *Keyspace) Edit(db int, key []byte, now int64) *Entry {
 	case noted:
 		return it.entry
 	}
-	k.recent.put(note{item: it, db: db})
+	k.remember(note{it, db})
 	return it.entry
 }
 
 // Create gives the key an empty value of type t and no expiry time.
 func (k *Keyspace) Create(db int, key []byte, t Type) *Entry {
-	var it item
-	if n := k.recent.find(db, key, Hash32(key)); n != nil && n.vacant && t == List {
-		it = n.item
-	} else {
-		it = newItem(key, &Entry{value: NewValue(t)})
+	if t == List {
+		if e := k.revive(db, key); e != nil {
+			return e
+		}
 	}
-	it.entry.mark = k.mark
-	k.insert(db, it)
-	return it.entry
+	e := &Entry{value: NewValue(t), mark: k.mark}
+	k.insert(db, newItem(key, e))
+	return e
 }
 
 // Settle accounts for a change to the value in e, the key's current Entry. It
 // removes the key if that has left a list, hash or set empty.
 func (k *Keyspace) Settle(db int, key []byte, e *Entry) {
-	if spent(e.value) {
-		k.recent.keepSpare(db, k.remove(db, key))
+	var size int64
+	switch l, isList := e.value.(*ListValue); {
+	case isList && l.Len() > 0:
+		if size = l.Bytes(); mayPack(l, len(key), e.expireAt) {
+			k.backlog.add(db, key, l)
+		}
+	case isList && k.vacate(db, key, l):
 		return
+	case spent(e.value):
+		k.Delete(db, key)
+		return
+	default:
+		size = e.value.Bytes()
 	}
-	size := footprint(len(key), e.value)
+	size = footprint(len(key), size)
 	k.databases[db].bytes += size - e.bytes
 	if e.bytes = size; e.due != 0 || timed(e.value) {
 		it, _ := k.get(db, key)
@@ -229,21 +265,34 @@ func (k *Keyspace) Put(db int, key []byte, v Value, expireAt int64) {
 // Share gives the key the value of another key's Entry. The value is copied
 // when either key is next changed.
 func (k *Keyspace) Share(db int, key []byte, from *Entry, expireAt int64) {
-	if from.mark == k.mark {
-		from.mark = 0
+	it := newItem(key, &Entry{value: from.value, expireAt: expireAt})
+	if k.pack(db, it) {
+		return
 	}
-	k.insert(db, newItem(key, &Entry{value: from.value, expireAt: expireAt}))
+	switch from.mark {
+	case k.mark:
+		from.mark = 0
+	case borrowed:
+		it.entry.value = from.value.Clone()
+	}
+	k.insert(db, it)
 }
 
 // Delete removes the key, expired or not, and reports whether it was there.
-func (k *Keyspace) Delete(db int, key []byte) bool { return k.remove(db, key).entry != nil }
+func (k *Keyspace) Delete(db int, key []byte) bool {
+	found := k.discard(db, probe(key, Hash32(key)))
+	if found && db == Rules {
+		k.rulesChanged()
+	}
+	return found
+}
 
-// get returns the key's item, which has no entry if the key is absent, and
-// whether a note gave the answer.
+// get returns the key's item, which has no entry if the key is absent or packed,
+// and whether a note gave the answer. A packed key has no note.
 func (k *Keyspace) get(db int, key []byte) (it item, noted bool) {
 	hash := Hash32(key)
 	if n := k.recent.find(db, key, hash); n != nil {
-		if n.vacant {
+		if n.entry.vacant() {
 			return item{}, true
 		}
 		return n.item, true
@@ -254,8 +303,8 @@ func (k *Keyspace) get(db int, key []byte) (it item, noted bool) {
 	return it, false
 }
 
-// insert adds it, whose entry nothing else holds, replacing the same key.
-func (k *Keyspace) insert(db int, it item) {
+// database returns a database for writing.
+func (k *Keyspace) database(db int) *database {
 	d := k.databases[db]
 	if d == nil {
 		options := btree.Options{NoLocks: true}
@@ -263,11 +312,19 @@ func (k *Keyspace) insert(db int, it item) {
 		d.keys.Set(item{order: endPosition})
 		k.databases[db] = d
 	}
+	return d
+}
+
+// insert adds it, whose entry nothing else holds, replacing the same key.
+func (k *Keyspace) insert(db int, it item) {
+	d := k.database(db)
+	k.remember(note{it, db}) // first, so that what is replaced is not vacant
 	if old, replaced := d.keys.Set(it); replaced {
 		d.forget(old)
+	} else {
+		d.bytes -= d.packed.remove(it, k.mark)
 	}
-	k.recent.put(note{item: it, db: db})
-	it.entry.bytes = footprint(len(it.key), it.entry.value)
+	it.entry.bytes = footprint(len(it.key), it.entry.value.Bytes())
 	d.bytes += it.entry.bytes
 	if it.entry.expireAt != 0 {
 		d.expiries.Set(it.deadline())
@@ -277,18 +334,20 @@ func (k *Keyspace) insert(db int, it item) {
 	}
 }
 
-// remove returns the item that it removed, which has no entry if there was none.
-func (k *Keyspace) remove(db int, key []byte) item {
-	it, _ := k.get(db, key)
-	if it.entry != nil {
-		k.databases[db].keys.Delete(it)
-		k.databases[db].forget(it)
-		k.recent.put(note{item: item{order: it.order}})
-		if db == Rules {
-			k.rulesChanged()
-		}
+// discard removes the key that it names, and reports whether it was there.
+func (k *Keyspace) discard(db int, it item) bool {
+	d := k.databases[db]
+	if d == nil {
+		return false
 	}
-	return it
+	k.dropNote(db, it)
+	if old, found := d.keys.Delete(it); found {
+		d.forget(old)
+		return true
+	}
+	size := d.packed.remove(it, k.mark)
+	d.bytes -= size
+	return size > 0
 }
 
 // forget drops what the database records about an item that has left keys.
@@ -300,6 +359,6 @@ func (d *database) forget(old item) {
 	}
 }
 
-func footprint(keyLength int, v Value) int64 {
-	return keyOverhead + int64(keyLength+7)&^7 + v.Bytes()
+func footprint(keyLength int, valueBytes int64) int64 {
+	return keyOverhead + int64(keyLength+7)&^7 + valueBytes
 }

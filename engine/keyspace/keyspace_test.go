@@ -26,6 +26,7 @@ func push(k *Keyspace, db int, key string, elements ...string) {
 		e.Value().(*ListValue).PushBack([]byte(element))
 	}
 	k.Settle(db, []byte(key), e)
+	k.Tidy()
 }
 
 type place struct {
@@ -33,7 +34,7 @@ type place struct {
 	key string
 }
 
-type record struct {
+type modelled struct {
 	elements []string
 	expireAt int64
 }
@@ -41,35 +42,41 @@ type record struct {
 // twin is a keyspace beside a plain model of it.
 type twin struct {
 	keys  *Keyspace
-	model map[place]record // the slices are never changed
+	model map[place]modelled // the slices are never changed
 	rng   *rand.Rand
+	names int // how many keys there are to choose from
 }
 
 func newTwin(seed uint64) *twin {
-	return &twin{New(), map[place]record{}, rand.New(rand.NewPCG(seed, 0))}
+	return &twin{New(), map[place]modelled{}, rand.New(rand.NewPCG(seed, 0)), 150}
 }
 
 func (w *twin) clone() *twin {
-	return &twin{w.keys.Clone(), maps.Clone(w.model), rand.New(rand.NewPCG(w.rng.Uint64(), 0))}
+	return &twin{w.keys.Clone(), maps.Clone(w.model), rand.New(rand.NewPCG(w.rng.Uint64(), 0)), w.names}
 }
 
-func (w *twin) anywhere() place { return place{w.rng.IntN(2) * Scratch, strconv.Itoa(w.rng.IntN(150))} }
+func (w *twin) anywhere() place {
+	return place{w.rng.IntN(2) * Scratch, strconv.Itoa(w.rng.IntN(1 + w.rng.IntN(w.names)))}
+}
 
 func (w *twin) change(steps int) {
 	for range steps {
 		at := w.anywhere()
 		key := []byte(at.key)
 		r, present := w.model[at]
+		if (w.keys.Find(at.db, key, 0) != nil) != present {
+			panic(fmt.Sprintf("%v: present in the model: %v, but not in the keyspace", at, present))
+		}
 		switch n := w.rng.IntN(20); {
 		case n < 9 || !present:
 			element := strings.Repeat(strconv.Itoa(n), w.rng.IntN(1<<w.rng.IntN(13)))
 			push(w.keys, at.db, at.key, element)
-			w.model[at] = record{append(slices.Clip(r.elements), element), r.expireAt}
+			w.model[at] = modelled{append(slices.Clip(r.elements), element), r.expireAt}
 		case n < 16:
 			e := w.keys.Edit(at.db, key, 0)
 			e.Value().(*ListValue).PopFront()
 			w.keys.Settle(at.db, key, e)
-			if w.model[at] = (record{r.elements[1:], r.expireAt}); len(r.elements) == 1 {
+			if w.model[at] = (modelled{r.elements[1:], r.expireAt}); len(r.elements) == 1 {
 				delete(w.model, at)
 			}
 		case n < 18:
@@ -80,9 +87,9 @@ func (w *twin) change(steps int) {
 			to := w.anywhere()
 			w.keys.Share(to.db, []byte(to.key), w.keys.Find(at.db, key, 0), r.expireAt)
 			w.model[to] = r
-		case w.rng.IntN(100) == 0:
+		case w.rng.IntN(w.names) == 0:
 			w.keys.Flush(at.db)
-			maps.DeleteFunc(w.model, func(p place, _ record) bool { return p.db == at.db })
+			maps.DeleteFunc(w.model, func(p place, _ modelled) bool { return p.db == at.db })
 		default:
 			w.keys.Delete(at.db, key)
 			delete(w.model, at)
@@ -132,8 +139,53 @@ func TestClonesAreIndependent(t *testing.T) {
 	group.Wait()
 }
 
+func TestPackedListsMatchTheModel(t *testing.T) {
+	w := newTwin(proc.Seed(t))
+	w.names = 2 * looseLists
+	var group sync.WaitGroup
+	packed := 0
+	for range 5 {
+		w.change(10_000)
+		if d := w.keys.databases[0]; d != nil {
+			packed += d.packed.count
+		}
+		w.check(t)
+		clone := w.clone()
+		group.Go(func() {
+			clone.change(2000)
+			clone.check(t)
+		})
+	}
+	group.Wait()
+	if packed < w.names/10 {
+		t.Errorf("only %d lists were packed", packed)
+	}
+
+	// What is shared during a scan outlives it, whether or not it can be packed.
+	copied := New()
+	for _, db := range []int{0, Scratch} {
+		w.keys.Scan(db, 0, math.MaxInt, 0, nil, func(key []byte, e *Entry) {
+			r := w.model[place{db, string(key)}]
+			r.expireAt = w.rng.Int64N(2)
+			w.model[place{db, string(key)}] = r
+			copied.Share(db, key, e, r.expireAt)
+		})
+	}
+	w.keys = copied
+	w.check(t)
+
+	for at := range w.model {
+		if !w.keys.Delete(at.db, []byte(at.key)) {
+			t.Fatalf("%v was not there to delete", at)
+		}
+	}
+	if d := w.keys.databases[0]; w.keys.Bytes() != 0 || d.packed.index.Len() > 1 {
+		t.Errorf("an emptied keyspace has %d bytes and %d pages", w.keys.Bytes(), d.packed.index.Len())
+	}
+}
+
 func TestScanSeesLastingKeysOnceAcrossShards(t *testing.T) {
-	const shards, lasting = 3, 3000
+	const shards, lasting = 3, 6 * looseLists
 	rng := rand.New(rand.NewPCG(proc.Seed(t), 0))
 	var keys [shards]*Keyspace
 	var owned [shards]slot.Set
@@ -153,7 +205,7 @@ func TestScanSeesLastingKeysOnceAcrossShards(t *testing.T) {
 		push(home(key), 0, key, "x")
 	}
 
-	for _, mostPerPage := range []int{1, 50} {
+	for _, mostPerPage := range []int{2, 50} {
 		var got []string
 		for cursor, first := uint64(0), true; cursor != 0 || first; first = false {
 			i := owner(slot.Slot(cursor >> 32))
@@ -223,7 +275,7 @@ func TestBytesTracksTheHeap(t *testing.T) {
 	for _, c := range []struct {
 		keys, elements, size int
 		expiring             bool
-	}{{50000, 1, 10, false}, {50000, 1, 10, true}, {2000, 30, 100, false}, {4, 20000, 100, false}} {
+	}{{50000, 1, 10, false}, {50000, 1, 100, false}, {50000, 1, 10, true}, {2000, 30, 100, false}, {4, 20000, 100, false}} {
 		elements := slices.Repeat([]string{strings.Repeat("x", c.size)}, c.elements)
 		before, k := heap(), New()
 		for i := range c.keys {

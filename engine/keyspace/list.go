@@ -15,10 +15,11 @@ import (
 type ListValue struct {
 	quicklist.List
 	records *ledger.Ledger // nil unless there are any
+	turn    uint64         // the list is in the keyspace's backlog until that many have left it
 }
 
-// recordsOverhead is what the pointer to the records adds to a list's allocation.
-const recordsOverhead = 16
+// listOverhead is what a ListValue's own fields add to its list's allocation.
+const listOverhead = 16
 
 func init() { Register(List, func() Value { return new(ListValue) }) }
 
@@ -29,11 +30,11 @@ func (*ListValue) Type() Type { return List }
 func (*ListValue) Encoding() string { return "quicklist" }
 
 // Bytes implements Value.
-func (l *ListValue) Bytes() int64 { return l.List.Bytes() + recordsOverhead + l.records.Bytes() }
+func (l *ListValue) Bytes() int64 { return l.List.Bytes() + listOverhead + l.records.Bytes() }
 
 // Clone implements Value.
 func (l *ListValue) Clone() Value {
-	return &ListValue{*l.List.Clone(), l.records.Clone()} // nothing else refers to the header that is moved
+	return &ListValue{*l.List.Clone(), l.records.Clone(), 0} // nothing else refers to the header that is moved
 }
 
 // Records returns the list's records for reading, or nil if it has none.

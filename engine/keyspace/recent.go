@@ -9,19 +9,22 @@ const (
 	warmUp = 64
 )
 
-// note is what is known about a key that was lately written: its current item
-// or, if vacant, that it is absent. A vacant note keeps the Entry and buffer of
-// the list that emptied. A queue whose consumers keep up is created and removed
-// for every element, and thus does both without allocating.
+// note is the current item of a key that was lately written.
+//
+// The item may be vacant: that of a list which emptied, left in the tree with its
+// buffer for as long as the note lasts. The key is then absent. A queue whose
+// consumers keep up is created and removed for every element, and thus does both
+// without allocating or touching the tree.
 type note struct {
 	item
-	db     int
-	vacant bool
+	db int
 }
+
+func (e *Entry) vacant() bool { return e.bytes == 0 }
 
 // recent spares busy keys the search of the tree. Every change to a tree
 // replaces the note in that key's place, so a note is never stale. Clones share
-// no notes.
+// no notes, and so no vacant items.
 type recent struct {
 	notes   *[recentCount]note // by hash
 	skipped int
@@ -38,21 +41,68 @@ func (r *recent) find(db int, key []byte, hash uint32) *note {
 	return nil
 }
 
-// put records n. A note without an entry says nothing.
-func (r *recent) put(n note) {
+// remember records n. A note without an entry says nothing.
+func (k *Keyspace) remember(n note) {
+	r := &k.recent
 	if r.notes == nil {
 		if r.skipped++; r.skipped <= warmUp {
 			return
 		}
 		r.notes = new([recentCount]note)
 	}
-	r.notes[n.order%recentCount] = n
+	place := &r.notes[n.order%recentCount]
+	k.dropIfVacant(place)
+	*place = n
 }
 
-// keepSpare is given a removed item whose value is empty and was not shared.
-func (r *recent) keepSpare(db int, it item) {
-	if v := it.entry.value; v.Type() == List && footprint(len(it.key), v) <= spareLimit {
-		it.entry.expireAt = 0
-		r.put(note{item: it, db: db, vacant: true})
+// dropNote ends the note about a key, if there is one.
+func (k *Keyspace) dropNote(db int, it item) {
+	if n := k.recent.find(db, it.name(), uint32(it.order)); n != nil {
+		k.dropIfVacant(n)
+		*n = note{}
 	}
+}
+
+func (k *Keyspace) dropIfVacant(n *note) {
+	if n.entry != nil && n.entry.vacant() {
+		d := k.databases[n.db]
+		d.keys.Delete(n.item)
+		d.vacant--
+		*n = note{}
+	}
+}
+
+// dropVacant takes every vacant item out of the trees.
+func (k *Keyspace) dropVacant() {
+	for _, d := range &k.databases {
+		for i := 0; d != nil && d.vacant > 0; i++ {
+			k.dropIfVacant(&k.recent.notes[i])
+		}
+	}
+}
+
+// vacate removes a key whose list has emptied, or reports that it is not one to keep.
+func (k *Keyspace) vacate(db int, key []byte, l *ListValue) bool {
+	n := k.recent.find(db, key, Hash32(key))
+	if n == nil || l.Bytes()+int64(len(key)) > spareLimit {
+		return false
+	}
+	d := k.databases[db]
+	d.forget(n.item)
+	d.vacant++
+	*n.entry = Entry{value: l}
+	return true
+}
+
+// revive undoes vacate. It returns nil if the key has no vacant item.
+func (k *Keyspace) revive(db int, key []byte) *Entry {
+	n := k.recent.find(db, key, Hash32(key))
+	if n == nil || !n.entry.vacant() {
+		return nil
+	}
+	d, e := k.databases[db], n.entry
+	e.mark, e.bytes = k.mark, keyOverhead // until Settle
+	d.bytes += e.bytes
+	d.vacant--
+	return e
 }

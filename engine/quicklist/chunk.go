@@ -2,7 +2,6 @@ package quicklist
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math/bits"
 	"slices"
 
@@ -53,11 +52,15 @@ func entrySize(v []byte) int {
 
 // putEntry frames v into dst, which is exactly entrySize(v) long.
 func putEntry(dst, v []byte) {
-	width := binary.PutUvarint(dst, uint64(len(v)))
-	copy(dst[width:], v)
-	for i := range width {
-		dst[len(dst)-1-i] = dst[i]
+	n := len(v)
+	if n < 0x80 {
+		dst[0], dst[n+1] = byte(n), byte(n)
+		copy(dst[1:], v)
+		return
 	}
+	low, high := byte(n)|0x80, byte(n>>7)
+	dst[0], dst[1], dst[n+2], dst[n+3] = low, high, high, low
+	copy(dst[2:], v)
 }
 
 // allocate returns an empty buffer whose capacity is all that the allocator
@@ -289,44 +292,62 @@ func (c *chunk) delete(from, to int) {
 	}
 }
 
+// matches counts up to limit elements equal to v, from one end. They are all that
+// equal v in buf[from:to].
+func (c *chunk) matches(v []byte, limit int, s side) (n, from, to int) {
+	var element []byte
+	if s == front {
+		for off := int(c.lo); off < len(c.buf) && n < limit; {
+			start := off
+			if element, off = c.next(off); bytes.Equal(element, v) {
+				if n, to = n+1, off; n == 1 {
+					from = start
+				}
+			}
+		}
+		return n, from, to
+	}
+	for off := len(c.buf); off > int(c.lo) && n < limit; {
+		end := off
+		if element, off = c.previous(off); bytes.Equal(element, v) {
+			if n, from = n+1, off; n == 1 {
+				to = end
+			}
+		}
+	}
+	return n, from, to
+}
+
 // remove drops up to limit elements equal to v, those nearest to one end,
 // and returns how many it dropped.
 func (c *chunk) remove(v []byte, limit int, s side) int {
-	matches := 0
-	for off := int(c.lo); off < len(c.buf); {
-		var element []byte
-		if element, off = c.next(off); bytes.Equal(element, v) {
-			matches++
-		}
-	}
-	removed := min(matches, limit)
-	if removed == 0 {
+	n, from, to := c.matches(v, limit, s)
+	if n == 0 {
 		return 0
 	}
 	if c.plain {
 		*c = chunk{}
-		return removed
+		return n
 	}
 	if c.frozen {
+		from, to = from-int(c.lo), to-int(c.lo)
 		*c = merge(*c)
 	}
-	first := 0 // the matches numbered [first, first+removed) go
-	if s == back {
-		first = matches - removed
-	}
-	kept := c.buf[:c.lo]
-	for off, match := int(c.lo), 0; off < len(c.buf); {
+	gap := from
+	for off := from; n > 1 && off < to; {
 		element, end := c.next(off)
-		equal := bytes.Equal(element, v)
-		if !equal || match < first || match >= first+removed {
-			kept = append(kept, c.buf[off:end]...)
-		}
-		if equal {
-			match++
+		if !bytes.Equal(element, v) {
+			gap += copy(c.buf[gap:], c.buf[off:end])
 		}
 		off = end
 	}
-	c.buf = kept
-	c.count -= uint16(removed)
-	return removed
+	// The shorter side closes the gap.
+	if lo := int(c.lo); gap-lo < len(c.buf)-to {
+		copy(c.buf[lo+to-gap:], c.buf[lo:gap])
+		c.lo += uint32(to - gap)
+	} else {
+		c.buf = append(c.buf[:gap], c.buf[to:]...)
+	}
+	c.count -= uint16(n)
+	return n
 }

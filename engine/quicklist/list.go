@@ -72,6 +72,15 @@ func (l *List) Bytes() int64 {
 	return n
 }
 
+// Size returns the bytes of the elements and their framing, in O(1). Unlike Bytes,
+// it is the same for equal lists.
+func (l *List) Size() int64 {
+	if l.body == nil {
+		return int64(l.head.size())
+	}
+	return int64(l.head.size()) + l.body.root.size() + int64(l.body.tail.size())
+}
+
 // Clone returns an independent list with the same elements, in O(1).
 func (l *List) Clone() *List {
 	l.cloned.Store(true)
@@ -108,7 +117,7 @@ func (l *List) PushFront(v []byte) {
 // PushBack adds a copy of v after the last element.
 func (l *List) PushBack(v []byte) {
 	l.detach()
-	if l.Len() == l.head.len() && l.head.push(back, v) {
+	if b := l.body; (b == nil || b.root == nil && b.tail.count == 0) && l.head.push(back, v) {
 		return
 	}
 	if !l.end(back).push(back, v) {

@@ -136,6 +136,17 @@ func (m *model) verify() {
 	if !slices.EqualFunc(got, m.want, bytes.Equal) {
 		m.t.Errorf("elements differ, walking outwards from %d of %d", split, len(m.want))
 	}
+	var size int64
+	for _, v := range m.want {
+		if len(v) > maxPacked {
+			size += int64(len(v))
+		} else {
+			size += int64(entrySize(v))
+		}
+	}
+	if m.list.Size() != size {
+		m.t.Errorf("Size = %d, want %d", m.list.Size(), size)
+	}
 	checkChunk(m.t, &m.list.head)
 	if b := m.list.body; b != nil {
 		checkChunk(m.t, &b.tail)

@@ -13,6 +13,7 @@ type node struct {
 	child  [2]*node // by side
 	total  int      // elements in this subtree
 	memory int64    // bytes held by this subtree
+	used   int64    // those of them that are entries
 	owner  owner
 	depth  int8
 }
@@ -39,6 +40,13 @@ func (n *node) bytes() int64 {
 		return 0
 	}
 	return n.memory
+}
+
+func (n *node) size() int64 {
+	if n == nil {
+		return 0
+	}
+	return n.used
 }
 
 func (n *node) height() int8 {
@@ -77,6 +85,7 @@ func (n *node) link(s side, near, far *node) *node {
 	n.child[s], n.child[s.other()] = near, far
 	n.total = near.len() + n.chunk.len() + far.len()
 	n.memory = near.bytes() + nodeBytes + int64(cap(n.chunk.buf)) + far.bytes()
+	n.used = near.size() + int64(n.chunk.size()) + far.size()
 	n.depth = max(near.height(), far.height()) + 1
 	return n
 }
