@@ -70,7 +70,7 @@ linters:
             - { pkg: quolist/raft, desc: "a router holds no data, so it imports only leaf packages" }
             - { pkg: quolist/node, desc: "a router holds no data, so it imports only leaf packages" }
         product:
-          files: ["${base-path}/cmd/**", "${base-path}/engine/**", "${base-path}/node/**", "${base-path}/raft/**", "${base-path}/router/**", "${base-path}/bench/load/**", "!$test"]
+          files: ["${base-path}/cmd/**", "${base-path}/engine/**", "${base-path}/node/**", "${base-path}/raft/**", "${base-path}/router/**", "!$test"]
           deny:
             - { pkg: quolist/test, desc: test code is not shipped }
 

@@ -9,8 +9,8 @@ import (
 )
 
 // saveProfile records a node's CPU profile for d, in a new file under dir.
-func saveProfile(dir, httpAddr string, d time.Duration) error {
-	response, err := http.Get(fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", httpAddr, max(d/time.Second, 1)))
+func saveProfile(dir string, p process, d time.Duration) error {
+	response, err := http.Get(fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", p.http, max(d/time.Second, 1)))
 	if err != nil {
 		return err
 	}
@@ -18,7 +18,7 @@ func saveProfile(dir, httpAddr string, d time.Duration) error {
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("profile: %s", response.Status)
 	}
-	f, err := os.CreateTemp(dir, "*.pprof")
+	f, err := os.CreateTemp(dir, p.name+"-*.pprof")
 	if err != nil {
 		return err
 	}

@@ -3,45 +3,42 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"runtime"
 	"slices"
+	"strconv"
 	"text/tabwriter"
 )
 
-func (r row) unit() string {
-	if r.latency {
-		return "ms"
-	}
-	return "k/s"
-}
-
-// figure returns the sample's result in the row's unit.
-func (r row) figure(s sample) float64 {
-	if r.latency {
-		return s.P99.Seconds() * 1000
-	}
-	return s.Rate() / 1000
-}
-
-// ratios returns, for each round, how many times better quolist did.
+// ratios returns our figure over theirs, for each round.
 func (o outcome) ratios() []float64 {
-	ratios := make([]float64, len(o.theirs))
+	ratios := make([]float64, len(o.theirSamples))
 	for i := range ratios {
-		ours, theirs := o.figure(o.ours[i]), o.figure(o.theirs[i])
-		if o.latency {
-			ours, theirs = theirs, ours
-		}
-		ratios[i] = ours / theirs
+		ratios[i] = o.ourSamples[i].figure / o.theirSamples[i].figure
 	}
 	return ratios
 }
 
-func each(samples []sample, f func(sample) float64) []float64 {
-	values := make([]float64, len(samples))
-	for i, s := range samples {
-		values[i] = f(s)
+func (o outcome) verdict() string {
+	if o.target.met(median(o.ratios())) {
+		return "met"
+	}
+	return "missed"
+}
+
+func each[T any](items []T, f func(T) float64) []float64 {
+	values := make([]float64, len(items))
+	for i, item := range items {
+		values[i] = f(item)
 	}
 	return values
+}
+
+func sum(values []float64) (total float64) {
+	for _, value := range values {
+		total += value
+	}
+	return total
 }
 
 func median(values []float64) float64 {
@@ -49,9 +46,22 @@ func median(values []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
+// number formats three significant digits, or all of a longer whole number.
+func number(value float64) string {
+	decimals := 0
+	for shifted := math.Abs(value); shifted < 100 && decimals < 3; shifted *= 10 {
+		decimals++
+	}
+	return strconv.FormatFloat(value, 'f', decimals, 64)
+}
+
 // spread formats the median, the least and the greatest value.
-func spread(values []float64, decimals int) string {
-	return fmt.Sprintf("%.*f (%.*f-%.*f)", decimals, median(values), decimals, slices.Min(values), decimals, slices.Max(values))
+func spread(values []float64) string {
+	return fmt.Sprintf("%s (%s-%s)", number(median(values)), number(slices.Min(values)), number(slices.Max(values)))
+}
+
+func figures(samples []sample) string {
+	return spread(each(samples, func(s sample) float64 { return s.figure }))
 }
 
 func columns(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) }
@@ -68,37 +78,34 @@ func printOutcomes(out io.Writer, outcomes []outcome, s settings) {
 	w := columns(out)
 	defer w.Flush()
 	fmt.Fprintf(w, "\nMedian (least-greatest) of %d rounds of %v. Servers and load share %d CPUs. "+
-		"A ratio above 1 favours quolist.\n\n", s.rounds, s.duration, runtime.NumCPU())
-	fmt.Fprintln(w, "workload\tunit\tquolist\tbaseline\t\tratio\ttarget")
+		"The ratio is quolist's figure over the baseline's.\n", s.rounds, s.duration, runtime.NumCPU())
+	if s.scale != 1 {
+		fmt.Fprintf(w, "Sizes are %g times those that the targets are for.\n", s.scale)
+	}
+	fmt.Fprintln(w, "\nworkload\tunit\tquolist\tbaseline\t\tratio\ttarget")
 	for _, o := range outcomes {
-		fmt.Fprintf(w, "%s\t%s\t%s\t", o.name, o.unit(), spread(each(o.ours, o.figure), 1))
+		fmt.Fprintf(w, "%s\t%s\t%s\t", o.name, o.unit, figures(o.ourSamples))
 		if ratios := o.ratios(); len(ratios) > 0 {
-			verdict := "missed"
-			if median(ratios) >= o.target {
-				verdict = "met"
-			}
-			fmt.Fprintf(w, "%s\t%s\t%s\t%g %s",
-				o.baseline.name, spread(each(o.theirs, o.figure), 1), spread(ratios, 2), o.target, verdict)
+			fmt.Fprintf(w, "%s\t%s\t%s\t%v %s", o.theirs.name, figures(o.theirSamples), spread(ratios), o.target, o.verdict())
 		}
 		fmt.Fprintln(w)
 	}
 	if s.cpu {
 		fmt.Fprint(w, "\nMedian CPU time per operation or job, in microseconds.\n\n")
 		for _, o := range outcomes {
-			printCPU(w, o.name, o.subject(), o.ours)
-			printCPU(w, o.name, o.baseline, o.theirs)
+			printCPU(w, o.name, o.ours, o.ourSamples)
+			printCPU(w, o.name, o.theirs, o.theirSamples)
 		}
 	}
 }
 
 func printCPU(w io.Writer, workload string, side side, samples []sample) {
-	if len(samples) == 0 {
+	if len(samples) == 0 || len(samples[0].cpu) == 0 {
 		return
 	}
 	fmt.Fprintf(w, "%s\t%s", workload, side.name)
-	for i, p := range samples[0].processes {
-		perOperation := func(s sample) float64 { return s.cpu[i].Seconds() * 1e6 / float64(s.Count) }
-		fmt.Fprintf(w, "\t%s %.2f", p.name, median(each(samples, perOperation)))
+	for i, u := range samples[0].cpu {
+		fmt.Fprintf(w, "\t%s %s", u.process, number(median(each(samples, func(s sample) float64 { return s.cpu[i].microseconds }))))
 	}
 	fmt.Fprintln(w)
 }

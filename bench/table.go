@@ -1,62 +1,130 @@
 package main
 
-import "quolist/bench/load"
+import (
+	"slices"
 
-// row is one comparison of quolist, with the workload's own keys, to a baseline.
-type row struct {
-	name     string
-	summary  string
-	workload load.Workload
-	baseline side
-	secured  bool    // quolist runs with a password, TLS and a peer secret
-	target   float64 // the ratio to reach; above 1 always means that quolist is better
+	"quolist/node/load"
+)
 
-	// latency compares p99 in an open loop, at half the rate at which the
-	// baseline runs the workload.
-	latency bool
+// table returns new rows each time, since a row may keep servers between its turns.
+func table() []row {
+	return slices.Concat(throughputRows(), latencyRows(), sizeRows(), roleRows())
 }
 
-// openLoopConnections is as many as the workload that sets the loop's rate has.
-const openLoopConnections = 50
+// fresh is a side that runs a workload on new servers.
+func fresh(name string, start starter, w load.Workload) side {
+	return side{name, afresh(rate(start, w))}
+}
 
-func table() []row {
-	versus := func(baseline side) func(string, float64, load.Workload, string) row {
-		return func(name string, target float64, w load.Workload, summary string) row {
-			return row{name: name, summary: summary, workload: w, baseline: baseline, target: target}
+func named(name string) load.Named {
+	w, found := load.Find(name)
+	if !found {
+		panic("no workload is named " + name)
+	}
+	return w
+}
+
+func throughputRows() []row {
+	versus := func(baseline string, start starter) func(string, float64) row {
+		return func(name string, ratio float64) row {
+			w := named(name)
+			return row{name, w.Summary, "k/s", fresh("quolist", startQuolist, w.Workload), fresh(baseline, start, w.Workload), atLeast(ratio)}
 		}
 	}
-	redis, tagged := versus(redisSide), versus(taggedSide)
-	secured := func(name string, w load.Workload, summary string) row {
-		return row{name: name, summary: summary, workload: w, baseline: plainSide, target: 0.8, secured: true}
+	redis, tagged := versus("Redis", startRedis), versus("one hash tag", startTagged)
+	secured := func(name string) row {
+		w := named(name).Workload
+		return row{
+			"tls-" + name, name + " with a password, TLS and a peer secret", "k/s",
+			fresh("secured", startSecured, w), fresh("plaintext", startQuolist, w), atLeast(0.8),
+		}
+	}
+	sharded := func(name string, depth int) row {
+		w := load.Push(50, depth, elementSize, 32)
+		return row{
+			"shards-" + name, name + " on 32 queues, each on its own shard", "k/s",
+			fresh("32 shards", startShards(32), w), fresh("4 shards", startShards(4), w), atLeast(0.5),
+		}
 	}
 	return []row{
-		redis("push-50x64", 3, load.Push(50, 64, 100, 16), "50 connections pipeline 64 RPUSHes of 100 bytes on 16 queues"),
-		redis("push-50x64-hot", 3, load.Push(50, 64, 100, 1), "the same on one queue"),
-		redis("push-50x64-4k", 3, load.Push(50, 64, 4096, 16), "the same on 16 queues with 4 KB elements"),
-		redis("push-pop-16x64", 3, load.PushPop(64), "16 connections pipeline 64 RPUSHes and 16 pipeline 64 BLPOPs"),
-		redis("push-50", 2, load.Push(50, 1, 100, 16), "50 connections push without pipelining"),
-		redis("push-500", 2, load.Push(500, 1, 100, 16), "500 connections push without pipelining"),
-		redis("safe-queues", 2, load.SafeQueues(), "LPUSH, BLMOVE and LREM within a shard, 50 + 50 connections, 16 queues"),
-		redis("sidekiq", 1, load.Sidekiq(), "Sidekiq's commands for a job, 50 + 50 connections"),
-		redis("celery", 1, load.Celery(), "Celery's commands for a task with a result, 50 + 50 connections"),
-		{
-			name: "push-p99", summary: "p99 latency in an open loop at half of Redis's push-50 rate",
-			workload: load.Push(openLoopConnections, 1, 100, 16), baseline: redisSide, target: 1, latency: true,
-		},
-		tagged("cross-sidekiq-pop", 0.5, load.SidekiqPop(), "BRPOP of three queues in random order, 50 + 50 connections"),
-		tagged("cross-celery-pop", 0.5, load.CeleryPop(), "BRPOP of four priorities, 50 + 50 connections"),
-		tagged("cross-move", 0.5, load.HotSafeQueue(), "LPUSH, BLMOVE and LREM on one queue, 50 + 50 connections"),
-		tagged("cross-multi", 0.5, load.Transactions(), "a MULTI over two shards, and BRPOP, 50 + 50 connections"),
-		tagged("cross-pipeline", 0.5, load.RandomPipeline(64), "64 LPUSHes or RPOPs over random keys, 50 + 50 connections"),
-		secured("tls-push-50x64", load.Push(50, 64, 100, 16), "push-50x64 with a password, TLS and a peer secret"),
-		secured("tls-push-50", load.Push(50, 1, 100, 16), "push-50 with the same"),
+		redis("push-50x64", 3), redis("push-50x64-hot", 3), redis("push-50x64-4k", 3), redis("push-pop-16x64", 3),
+		redis("push-50", 2), redis("push-500", 2), redis("safe-queues", 2), redis("sidekiq", 1), redis("celery", 1),
+		tagged("cross-sidekiq-pop", 0.5), tagged("cross-celery-pop", 0.5), tagged("cross-move", 0.5),
+		tagged("cross-multi", 0.5), tagged("cross-pipeline", 0.5),
+		secured("push-50x64"), secured("push-50"),
+		sharded("push-50x64", 64), sharded("push-50", 1),
 	}
 }
 
-// subject returns the side that the row measures.
-func (r row) subject() side {
-	if r.secured {
-		return securedSide
+func latencyRows() []row {
+	lone := func(name, summary string, p route, measure func(route, *lab) sample) row {
+		ours := afresh(func(l *lab) sample { return measure(p, l) })
+		return row{name, summary, "ms", side{"quolist", ours}, side{"floor", afresh(p.floor)}, atMost(1.5)}
 	}
-	return quolistSide
+	loop := new(openLoop)
+	return []row{
+		{
+			"push-p99", "p99 latency in an open loop at half of Redis's push-50 rate", "ms",
+			side{"quolist", afresh(loop.p99(startQuolist, nil))}, side{"Redis", afresh(loop.p99(startRedis, nil))}, atMost(1),
+		},
+		lone("lone-push-leader", "median latency of one connection's push, at the shard's leader", atLeader, route.push),
+		lone("lone-push-other", "the same at another node", elsewhere, route.push),
+		lone("lone-wake-leader", "median time from a push to a parked consumer, both at the shard's leader", atLeader, route.handOver),
+		lone("lone-wake-other", "the same with both at another node", elsewhere, route.handOver),
+	}
+}
+
+func sizeRows() []row {
+	deep := func(start starter) starter { return kept(withElements(start, deepList)) }
+	backlog := func() starter { return kept(withElements(startQuolist, queues...)) }
+	resident := func(name, summary string, ratio float64, with func(starter) starter) row {
+		return row{
+			name, summary, "MB",
+			side{"quolist", afresh(memory(with(startQuolist)))}, side{"plain Redis", afresh(memory(with(startPlainRedis)))}, atMost(ratio),
+		}
+	}
+	oneList, snapshotted, loop := deep(startQuolist), backlog(), new(openLoop)
+	return []row{
+		{
+			"lrange-middle", "50 connections read 10 elements from the middle of ten million", "k/s",
+			side{"quolist", readRange(deep(startQuolist), 0.5)}, side{"plain Redis", readRange(deep(startPlainRedis), 0.5)}, atLeast(5),
+		},
+		{
+			"lrange-head", "the same against reading the head", "k/s",
+			side{"middle", readRange(oneList, 0.5)}, side{"head", readRange(oneList, 0)}, atLeast(0.8),
+		},
+		resident("memory-elements", "resident memory of the largest node, with ten million elements on 16 queues", 1.3,
+			func(start starter) starter { return withElements(start, queues...) }),
+		resident("memory-lists", "the same with a million lists of one element", 1.5, withLists),
+		{
+			"memory-parked", "resident memory that each of 10,000 parked clients adds to all three nodes", "KB",
+			side{"quolist", afresh(parkedMemory)}, limit(20), atMost(1),
+		},
+		{
+			"backlog", "32 connections push 64 and pop 64, behind ten million elements", "k/s",
+			side{"backlog", rate(backlog(), cycle)}, side{"no backlog", rate(kept(startQuolist), cycle)}, atLeast(0.8),
+		},
+		{
+			"snapshot-p99", "push-p99 while all nodes snapshot ten million elements", "ms",
+			side{"snapshot", loop.p99(snapshotted, snapshot)}, side{"no snapshot", loop.p99(snapshotted, nil)}, atMost(3),
+		},
+		{
+			"restart-all", "from starting three killed nodes with ten million elements until they serve", "s",
+			side{"quolist", restart(backlog(), 3)}, limit(5), atMost(1),
+		},
+		{
+			"restart-one", "the same for one node, until it has its data back and serves", "s",
+			side{"quolist", restart(backlog(), 1)}, limit(5), atMost(1),
+		},
+	}
+}
+
+func roleRows() (rows []row) {
+	for _, name := range []string{"push-50x64", "push-50"} {
+		rows = append(rows, row{
+			name: "roles-" + name, summary: name + " through a router to one shard; only with -cpu", unit: "k/s",
+			ours: fresh("quolist", startRoles, named(name).Workload),
+		})
+	}
+	return rows
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"quolist/bench/load"
+	"quolist/node/load"
 	"quolist/test/client"
 	"quolist/test/cluster"
 )

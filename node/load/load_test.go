@@ -61,7 +61,7 @@ func TestJobsCompleteWithABoundedBacklog(t *testing.T) {
 
 func TestErrorReplyEndsTheRun(t *testing.T) {
 	addr := redisref.Start(t)
-	client.Connect(t, addr).Do("SET %s taken", Transactions().keys(0)[0])
+	client.Connect(t, addr).Do("SET %s taken", Transactions().keys("", 0)[0])
 	options := brief(addr)
 	options.Duration = time.Minute
 	if _, err := Run(t.Context(), Transactions(), options); err == nil || !strings.HasPrefix(err.Error(), "WRONGTYPE") {
@@ -74,7 +74,7 @@ func TestOpenLoopChargesAStallToEveryPush(t *testing.T) {
 	client.Connect(t, addr).Do("CLIENT PAUSE 60000 WRITE")
 	options := brief(addr)
 	result, err := RunOpenLoop(t.Context(), 2, 1000, options)
-	if err != nil || result.Count != 0 || result.P99 < options.Duration*9/10 {
+	if err != nil || result.Count != 0 || result.Latency.P99 < options.Duration*9/10 {
 		t.Errorf("got %+v, %v; want no pushes and a p99 near %v", result, err, options.Duration)
 	}
 }
@@ -84,11 +84,11 @@ func TestUntaggedWorkloadsSpanTheDefaultShards(t *testing.T) {
 		keys   []string
 		shards int
 	}{
-		"HotSafeQueue":             {HotSafeQueue().keys(0), 2},
-		"Transactions":             {Transactions().keys(0), 2},
-		"Sidekiq":                  {sidekiqKeys(0)[:3], 3},
-		"Celery":                   {celeryKeys(0)[:4], 2},
-		"Celery's acknowledgement": {celeryKeys(0)[4:6], 2},
+		"HotSafeQueue":             {HotSafeQueue().keys("", 0), 2},
+		"Transactions":             {Transactions().keys("", 0), 2},
+		"Sidekiq":                  {sidekiqKeys("", 0)[:3], 3},
+		"Celery":                   {celeryKeys("", 0)[:4], 2},
+		"Celery's acknowledgement": {celeryKeys("", 0)[4:6], 2},
 	} {
 		quarters := map[slot.Slot]bool{}
 		for _, key := range test.keys {

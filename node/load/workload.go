@@ -5,8 +5,6 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
-
-	"quolist/engine/slot"
 )
 
 const (
@@ -22,35 +20,23 @@ type Workload struct {
 	producers, consumers int
 	lanes                int
 	backlog              int // the most batches that a lane has pushed and not completed
-	keys                 func(lane int) []string
+	keys                 func(p prefix, lane int) []string
+	made                 func(keys []string) []string // the other keys that a guest may make, if any
 
 	// A step does one batch or job and returns how much counts as done.
 	produce, consume func(*worker) (int, error)
 }
 
-// place returns name with a number added that puts its slot in the given one of
-// n equal ranges, so that a workload's spread over shards is not left to luck.
-func place(name string, part, n int) string {
-	for i := 0; ; i++ {
-		key := name + ":" + strconv.Itoa(i)
-		if int(slot.Of([]byte(key)))*n/slot.Count == part {
-			return key
-		}
+// Keys returns the keys that the workload names in advance.
+func (w Workload) Keys(keyPrefix string) (keys []string) {
+	for lane := range w.lanes {
+		keys = append(keys, w.keys(prefix(keyPrefix), lane)...)
 	}
+	return keys
 }
 
-func queue(i int) string { return place("queue", i, queues) }
-
-// apart returns a key for each name, spread evenly over the slots.
-func apart(names ...string) func(int) []string {
-	return func(int) []string {
-		keys := make([]string, len(names))
-		for i, name := range names {
-			keys[i] = place(name, i, len(names))
-		}
-		return keys
-	}
-}
+// Connections returns how many connections the workload opens.
+func (w Workload) Connections() int { return w.producers + w.consumers }
 
 // job returns an element that no other of the run equals.
 func (w *worker) job() string {
@@ -63,12 +49,45 @@ func (w *worker) job() string {
 // one of the given number of queues.
 func Push(connections, depth, size, queueCount int) Workload {
 	value := strings.Repeat("x", size)
+	batchesKept := max(guestBytes/(connections*depth*size), 1)
 	return Workload{
 		producers: connections, lanes: queueCount,
-		keys: func(lane int) []string { return []string{place("queue", lane, queueCount)} },
+		keys: queuesOf(queueCount),
 		produce: func(w *worker) (int, error) {
 			w.addMany(depth, "RPUSH", w.keys[0], value)
+			if w.jobs++; w.run.Guest && w.jobs%batchesKept == 0 {
+				w.add("DEL", w.keys[0])
+			}
+			_, err := w.timed()
+			return depth, err
+		},
+	}
+}
+
+// PushThenPop has two connections on each of 16 queues, which push depth
+// elements and then pop as many. It leaves any backlog as long as it finds it.
+func PushThenPop(depth int) Workload {
+	return Workload{
+		producers: 2 * queues, lanes: queues, keys: queuesOf(queues),
+		produce: func(w *worker) (int, error) {
+			w.addMany(depth, "RPUSH", w.keys[0], element)
+			if _, err := w.timed(); err != nil {
+				return 0, err
+			}
+			w.addMany(depth, "LPOP", w.keys[0])
 			return w.exchange()
+		},
+	}
+}
+
+// Read has each connection repeat a command that reads one key.
+func Read(connections int, command, key string, args ...string) Workload {
+	return Workload{
+		producers: connections, lanes: 1,
+		keys: func(p prefix, _ int) []string { return p.keys(key) },
+		produce: func(w *worker) (int, error) {
+			w.add(append([]string{command, w.keys[0]}, args...)...)
+			return w.timed()
 		},
 	}
 }
@@ -78,7 +97,7 @@ func Push(connections, depth, size, queueCount int) Workload {
 func PushPop(depth int) Workload {
 	return Workload{
 		producers: queues, consumers: queues, lanes: queues, backlog: 4,
-		keys: func(lane int) []string { return []string{queue(lane)} },
+		keys: queuesOf(queues),
 		produce: func(w *worker) (int, error) {
 			w.addMany(depth, "RPUSH", w.keys[0], element)
 			return w.submit()
@@ -96,7 +115,7 @@ func PushPop(depth int) Workload {
 
 // jobs is the shape that the remaining workloads share: 50 producers and 50
 // consumers on one lane.
-func jobs(keys func(int) []string, produce, consume func(*worker) (int, error)) Workload {
+func jobs(keys func(prefix, int) []string, produce, consume func(*worker) (int, error)) Workload {
 	return Workload{producers: 50, consumers: 50, lanes: 1, backlog: 1024, keys: keys, produce: produce, consume: consume}
 }
 
@@ -130,9 +149,9 @@ func moveAndRemove(w *worker) (int, error) {
 // SafeQueues is LPUSH, BLMOVE and LREM on 16 queues, each of which shares a hash
 // tag with its list of jobs in progress.
 func SafeQueues() Workload {
-	w := jobs(func(lane int) []string {
-		tag := "{" + queue(lane) + "}"
-		return []string{tag, tag + ":working"}
+	w := jobs(func(p prefix, lane int) []string {
+		tag := "{" + prefix("").place("queue", lane, queues) + "}"
+		return p.keys(tag, tag+":working")
 	}, pushJob, moveAndRemove)
 	w.lanes, w.backlog = queues, w.backlog/queues
 	return w
@@ -170,16 +189,16 @@ func RandomPipeline(depth int) Workload {
 			add(w.keys[choice.Uint64()%uint64(len(w.keys))])
 		}
 	}
-	w := jobs(func(int) []string {
+	w := jobs(func(p prefix, _ int) []string {
 		keys := make([]string, 1024)
 		for i := range keys {
 			keys[i] = "list:" + strconv.Itoa(i)
 		}
-		return keys
+		return p.keys(keys...)
 	}, func(w *worker) (int, error) {
 		seed := w.random.Uint64()
 		each(w, seed, func(key string) { w.add("LPUSH", key, element) })
-		if _, err := w.exchange(); err != nil {
+		if _, err := w.timed(); err != nil {
 			return 0, err
 		}
 		return 0, w.admit(seed)
@@ -187,9 +206,10 @@ func RandomPipeline(depth int) Workload {
 		select {
 		case seed := <-w.backlog:
 			each(w, seed, func(key string) { w.add("RPOP", key) })
-		case <-w.ctx.Done():
-			return 0, w.ctx.Err()
+		case <-w.run.open.Done():
+			return 0, w.run.open.Err()
 		}
+		defer w.run.unfinished.Add(-1)
 		n, err := w.exchange()
 		if err == nil && n < depth {
 			err = errors.New("an acknowledged push is missing")

@@ -4,9 +4,9 @@ import "strconv"
 
 // sidekiqKeys has three queues, then the set of queue names and the keys of the
 // heartbeat.
-func sidekiqKeys(lane int) []string {
-	return append(apart("queue:critical", "queue:default", "queue:low")(lane),
-		"queues", "processes", "worker:1", "worker:1-signals")
+func sidekiqKeys(p prefix, lane int) []string {
+	return append(apart("queue:critical", "queue:default", "queue:low")(p, lane),
+		p.keys("queues", "processes", "worker:1", "worker:1-signals")...)
 }
 
 // sidekiqFetch adds a BRPOP of the three queues in a random order.
@@ -55,12 +55,17 @@ func Sidekiq() Workload {
 // celeryKeys has the queue's four priorities, then the two keys that track
 // unacknowledged tasks and the start of a result's key. They are Celery's own
 // names; the priorities happen to fall in more than one quarter of the slots.
-func celeryKeys(int) []string {
-	return []string{
+func celeryKeys(p prefix, _ int) []string {
+	return p.keys(
 		"celery", "celery\x06\x163", "celery\x06\x166", "celery\x06\x169",
 		"unacked_index", "unacked", "celery-task-meta-",
-	}
+	)
 }
+
+// guestResults is how many result keys a guest's consumer has, and reuses.
+const guestResults = 64
+
+func taskTag(worker, task int) string { return strconv.Itoa(worker) + "-" + strconv.Itoa(task) }
 
 func celeryFetch(w *worker) { w.add("BRPOP", w.keys[0], w.keys[1], w.keys[2], w.keys[3], "1") }
 
@@ -75,11 +80,13 @@ func CeleryPop() Workload {
 // Celery is CeleryPop with the three transactions that follow for each task:
 // note it as unacknowledged, acknowledge it, and store and publish its result.
 func Celery() Workload {
-	return jobs(celeryKeys, pushJob, func(w *worker) (int, error) {
+	workload := jobs(celeryKeys, pushJob, func(w *worker) (int, error) {
 		index, unacked := w.keys[4], w.keys[5]
 		w.jobs++
-		sequence := strconv.Itoa(w.jobs)
-		tag := strconv.Itoa(w.id) + "-" + sequence
+		if w.run.Guest {
+			w.jobs %= guestResults
+		}
+		sequence, tag := strconv.Itoa(w.jobs), taskTag(w.id, w.jobs)
 		celeryFetch(w)
 		return w.takeJob(func(job string) {
 			w.add("MULTI")
@@ -99,4 +106,13 @@ func Celery() Workload {
 			w.add("EXEC")
 		})
 	})
+	workload.made = func(keys []string) (results []string) {
+		for consumer := range workload.consumers {
+			for task := range guestResults {
+				results = append(results, keys[6]+taskTag(workload.producers+consumer, task))
+			}
+		}
+		return results
+	}
+	return workload
 }

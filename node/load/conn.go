@@ -3,7 +3,6 @@ package load
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
 	"net"
 	"strconv"
@@ -23,6 +22,11 @@ type conn struct {
 	in    *bufio.Reader
 	value []byte // the last string received
 }
+
+// replyError is an answer, as opposed to a failure to get one.
+type replyError string
+
+func (e replyError) Error() string { return string(e) }
 
 // add appends a command to the batch.
 func (c *conn) add(args ...string) {
@@ -92,7 +96,7 @@ func (c *conn) skip() (null bool, err error) {
 	case '+', ':':
 		return false, nil
 	case '-':
-		return false, errors.New(string(text))
+		return false, replyError(text)
 	}
 	n, err := strconv.Atoi(string(text))
 	switch {
