@@ -51,6 +51,7 @@ func Command(version string) *cobra.Command {
 		a.policyCommand(),
 		a.backupCommand(),
 		a.importCommand(),
+		a.benchCommand(),
 		cli.Group("key", "Find where a key is", a.locateCommand()),
 		cli.Group("config", "Read and change cluster settings", a.configGetCommand(), a.configSetCommand()),
 		a.changeCommand(&cobra.Command{Use: "rebalance", Short: "Even out replicas and leaders", Args: cobra.NoArgs}, true, "REBALANCE"),

@@ -3,6 +3,7 @@ package load
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"net"
 	"strconv"
@@ -19,8 +20,9 @@ type conn struct {
 	out    []byte // the batch being built
 	queued int    // commands in out
 
-	in    *bufio.Reader
-	value []byte // the last string received
+	in      *bufio.Reader
+	value   []byte // the last string received
+	refusal error  // the batch's first error reply
 }
 
 // replyError is an answer, as opposed to a failure to get one.
@@ -59,7 +61,8 @@ func (c *conn) send() (int, error) {
 }
 
 // receive reads the replies to a batch of n commands and counts those that are
-// not null. An error reply, at any depth, is an error.
+// not null. An error reply, at any depth, is an error, but only once the rest has
+// been read: until then the server may still be running the batch.
 func (c *conn) receive(n int) (answered int, err error) {
 	for range n {
 		null, err := c.skip()
@@ -73,7 +76,9 @@ func (c *conn) receive(n int) (answered int, err error) {
 	if c.waitAOF {
 		_, err = c.skip()
 	}
-	return answered, err
+	refusal := c.refusal
+	c.refusal = nil
+	return answered, cmp.Or(refusal, err)
 }
 
 // exchange sends the batch and receives its replies.
@@ -96,7 +101,10 @@ func (c *conn) skip() (null bool, err error) {
 	case '+', ':':
 		return false, nil
 	case '-':
-		return false, replyError(text)
+		if c.refusal == nil {
+			c.refusal = replyError(text)
+		}
+		return true, nil
 	}
 	n, err := strconv.Atoi(string(text))
 	switch {

@@ -1,12 +1,15 @@
 package load
 
 import (
+	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"quolist/engine/slot"
 	"quolist/test/client"
+	"quolist/test/proc"
 	"quolist/test/redisref"
 )
 
@@ -96,6 +99,55 @@ func TestUntaggedWorkloadsSpanTheDefaultShards(t *testing.T) {
 		}
 		if len(quarters) < test.shards {
 			t.Errorf("%s: %q are on %d shards, want %d", name, test.keys, len(quarters), test.shards)
+		}
+	}
+}
+
+func TestGuestLeavesNoKeys(t *testing.T) {
+	addr := redisref.Start(t)
+	c := client.Connect(t, addr)
+	for _, w := range Catalog() {
+		options := Options{Addrs: []string{addr}, Prefix: "guest:", Guest: true, Duration: 30 * time.Millisecond}
+		writes := func() string {
+			info, err := client.Info(addr, "persistence")
+			if err != nil {
+				t.Fatal(err)
+			}
+			return info["rdb_changes_since_last_save"]
+		}
+		before := writes()
+		if _, err := Run(t.Context(), w.Workload, options); err != nil {
+			t.Fatalf("%s: %v", w.Name, err)
+		}
+		if left := c.Do("KEYS *").Strings(); len(left) > 0 || writes() == before {
+			t.Fatalf("%s wrote nothing, or left %q", w.Name, left)
+		}
+	}
+}
+
+func TestGuestPushesStayWithinTheirBound(t *testing.T) {
+	const size = 64 << 10
+	addr := redisref.Start(t, "--maxmemory", strconv.Itoa(2*guestBytes))
+	options := Options{Addrs: []string{addr}, Guest: true}
+	options.During = func() error {
+		proc.Eventually(t, "more pushes than the server could keep", func() error {
+			info, err := client.Info(addr, "stats")
+			if received, _ := strconv.Atoi(info["total_net_input_bytes"]); err == nil && received < 4*guestBytes {
+				return fmt.Errorf("it has received %d bytes", received)
+			}
+			return err
+		})
+		return nil
+	}
+	if _, err := Run(t.Context(), Push(4, 4, size, 2), options); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestPrefixKeepsTheSpreadOverSlots(t *testing.T) {
+	for i, key := range Push(1, 1, 1, queues).Keys("any:") {
+		if part := int(slot.Of([]byte(key))) * queues / slot.Count; part != i || !strings.HasPrefix(key, "any:") {
+			t.Errorf("queue %d is %q, in part %d", i, key, part)
 		}
 	}
 }
