@@ -22,7 +22,7 @@ SEQUENTIAL := ./engine/... ./cmd/...
 # Packages that start servers run one at a time: their tests measure timeouts.
 PROCESSES := ./test/... ./bench/...
 
-.PHONY: build install dist image run test test-unit test-race test-processes test-clients test-deploy lint bench soak saturate failover clean
+.PHONY: build install dist image run test test-unit test-race test-processes test-clients test-deploy lint bench sweep soak saturate failover clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
@@ -89,6 +89,10 @@ lint:
 
 bench:
 	go run ./bench $(ARGS)
+
+# Times every kind of work at three sizes: make sweep ARGS='-run ^zset/'
+sweep:
+	go run ./bench/sweep $(ARGS)
 
 # Random fault schedules with new seeds, then their totals. See docs/testing.md.
 soak:
