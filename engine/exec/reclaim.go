@@ -102,20 +102,48 @@ func qtouch(c *Context, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	var oldest ledger.Entry
-	if l != nil && l.Records() != nil {
-		for _, position := range (listSearch{rank: 1}).find(l, args[2]) {
-			if found := l.Records().At(int(position)); found.InFlight && (!oldest.InFlight || found.Since < oldest.Since) {
-				oldest = found
-			}
-		}
-	}
+	oldest := oldestEqual(l, args[2])
 	if oldest.InFlight {
 		l.Record(oldest.Position, oldest.Record, c.Clock)
 		c.changed(args[1], e)
 	}
 	c.Out.Flag(oldest.InFlight)
 	return nil
+}
+
+// recordCost is about how many elements can be compared in the time that it takes to
+// reach the next oldest record and its element.
+const recordCost = 256
+
+// oldestEqual returns the record of the element that has been in flight longest of
+// those equal to wanted, or the zero Entry.
+//
+// A job is touched because it has run for long, so it is usually among the oldest.
+// Those are tried first, for no longer than a search of the whole list would take.
+func oldestEqual(l *list, wanted []byte) (oldest ledger.Entry) {
+	if l == nil || l.Records() == nil {
+		return oldest
+	}
+	flying, _ := l.Records().InFlight()
+	if tries := l.Len() / recordCost; tries > 0 {
+		for e := range l.Records().Oldest() {
+			if bytes.Equal(l.At(e.Position), wanted) {
+				return e
+			}
+			if flying, tries = flying-1, tries-1; tries == 0 {
+				break
+			}
+		}
+	}
+	if flying == 0 {
+		return oldest
+	}
+	for _, position := range (listSearch{rank: 1}).find(l, wanted) {
+		if found := l.Records().At(int(position)); found.InFlight && (!oldest.InFlight || found.Since < oldest.Since) {
+			oldest = found
+		}
+	}
+	return oldest
 }
 
 func qpending(c *Context, args [][]byte) (err error) {
@@ -207,12 +235,23 @@ func reclaim(c *Context, args [][]byte) error {
 	for _, give := range gives {
 		c.Out.Bulks(give)
 	}
-	slices.SortFunc(taken, func(a, b ledger.Entry) int { return b.Position - a.Position })
-	for _, entry := range taken {
-		l.DeleteRange(entry.Position, entry.Position+1)
-	}
+	deleteEntries(l, taken)
 	c.changed(args[1], e)
 	return nil
+}
+
+// deleteEntries removes neighbours together: elements that came at about the same
+// time mostly lie side by side.
+func deleteEntries(l *list, entries []ledger.Entry) {
+	slices.SortFunc(entries, func(a, b ledger.Entry) int { return b.Position - a.Position })
+	for len(entries) > 0 {
+		last, n := entries[0].Position, 1
+		for n < len(entries) && entries[n].Position == last-n {
+			n++
+		}
+		l.DeleteRange(last+1-n, last+1)
+		entries = entries[n:]
+	}
 }
 
 // returns makes the _give commands for elements of l, given oldest first. Dead
