@@ -33,6 +33,19 @@ func cutPair(b []byte) (first, second, rest []byte, ok bool) {
 	return first, second, rest, ok
 }
 
+// fieldAt returns the place of the string whose length is at packed[at]. Unlike
+// keyspace.CutField it trusts its input, which makes it small enough to inline.
+func fieldAt(packed []byte, at int) (start, end int) {
+	size := 0
+	for shift := 0; ; shift += 7 {
+		b := packed[at]
+		at++
+		if size |= int(b&0x7f) << shift; b < 0x80 {
+			return at, at + size
+		}
+	}
+}
+
 // packedPairs yields the strings in packed, two at a time.
 func packedPairs(packed []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(first, second []byte) bool) {

@@ -93,9 +93,11 @@ func (h *Hash) Get(field []byte) (value []byte, ok bool) {
 // Set stores a field's value and reports whether the field is new.
 func (h *Hash) Set(field, value []byte) (added bool) {
 	if h.large == nil {
-		_, from, to := h.find(field)
+		old, from, to := h.find(field)
+		if added = from == to; !added && bytes.Equal(old, value) {
+			return false
+		}
 		size := fieldSize(field) + fieldSize(value)
-		added = from == to
 		if len(h.packed)-(to-from)+size <= maxPackedBytes && (!added || h.count < maxPackedFields) {
 			h.resize(from, to, size)
 			appendPair(h.packed[:from], field, value)
@@ -150,11 +152,14 @@ func (h *Hash) Delete(field []byte) bool {
 // find returns a field's value and its pair's place in packed, which for a
 // missing field is the empty range at the end.
 func (h *Hash) find(field []byte) (value []byte, from, to int) {
-	for from < len(h.packed) {
-		name, value, rest, _ := cutPair(h.packed[from:])
-		to = len(h.packed) - len(rest)
-		if bytes.Equal(name, field) {
-			return value, from, to
+	packed := h.packed
+	for from < len(packed) {
+		nameStart, nameEnd := fieldAt(packed, from)
+		valueStart, to := fieldAt(packed, nameEnd)
+		// Names that have the same length mostly differ at their end.
+		if nameEnd-nameStart == len(field) && (len(field) == 0 || packed[nameEnd-1] == field[len(field)-1]) &&
+			bytes.Equal(packed[nameStart:nameEnd], field) {
+			return packed[valueStart:to:to], from, to
 		}
 		from = to
 	}

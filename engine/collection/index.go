@@ -67,6 +67,12 @@ func (x *index) delete(name []byte) (old pair, found bool) {
 	return old, found
 }
 
+func (x *index) deleteAt(position int) pair {
+	old, _ := x.pairs.edit().DeleteAt(position)
+	x.size -= old.bytes()
+	return old
+}
+
 // scan visits count pairs from cursor on, and any more that have the last
 // one's hash, since a cursor cannot point between those. count is positive.
 func (x *index) scan(cursor uint64, count int, visit func(pair)) (next uint64) {

@@ -1,6 +1,10 @@
 package collection
 
-import "quolist/engine/keyspace"
+import (
+	"bytes"
+
+	"quolist/engine/keyspace"
+)
 
 // Set is a set of members. It is a Hash whose values are empty, so the two
 // share their forms, order and scan guarantee.
@@ -32,10 +36,23 @@ func (s *Set) Has(member []byte) bool {
 }
 
 // Add adds a member and reports whether it is new.
-func (s *Set) Add(member []byte) bool { return !s.Has(member) && s.members.Set(member, nil) }
+func (s *Set) Add(member []byte) bool { return s.members.Set(member, nil) }
 
 // Delete removes a member and reports whether it was there.
 func (s *Set) Delete(member []byte) bool { return s.members.Delete(member) }
+
+// DeleteAt removes and returns the member at a position in [0, Len).
+func (s *Set) DeleteAt(position int) []byte {
+	if large := s.members.large; large != nil {
+		return large.deleteAt(position).name()
+	}
+	member := bytes.Clone(s.At(position))
+	s.Delete(member)
+	return member
+}
+
+// Clear removes every member.
+func (s *Set) Clear() { s.members = Hash{} }
 
 // Each visits every member.
 func (s *Set) Each(visit func(member []byte)) {

@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"bytes"
-
 	"quolist/engine/collection"
 	"quolist/engine/command"
 	"quolist/engine/keyspace"
@@ -55,14 +53,18 @@ func spop(c *Context, args [][]byte) error {
 	} else if count == 0 {
 		c.Out.Null()
 	}
-	for range count {
-		member := bytes.Clone(s.At(c.randomBelow(s.Len())))
-		c.Out.Bulk(member)
-		s.Delete(member)
+	switch count {
+	case 0:
+		return nil
+	case int64(s.Len()):
+		s.Each(c.Out.Bulk)
+		s.Clear()
+	default:
+		for range count {
+			c.Out.Bulk(s.DeleteAt(c.randomBelow(s.Len())))
+		}
 	}
-	if count > 0 {
-		c.changed(args[1], e)
-	}
+	c.changed(args[1], e)
 	return nil
 }
 
