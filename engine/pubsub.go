@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"maps"
 	"slices"
 
 	"quolist/engine/command"
@@ -54,25 +53,21 @@ func (r *runner) publish(args [][]byte) {
 	r.ctx.Out.Int(int64(total))
 }
 
-// subscribed returns the distinct names in one table of all sessions.
-func (s *Shard) subscribed(kind string) []string {
-	var names []string
-	for _, sess := range s.sessions {
-		names = slices.AppendSeq(names, maps.Keys(sess.subscriptions([]byte(kind))))
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
 func (r *runner) channels(args [][]byte) {
 	if len(args) > 3 {
 		r.ctx.Out.Error("ERR unknown subcommand or wrong number of arguments for '" + string(args[1]) + "'. Try PUBSUB HELP.")
 		return
 	}
-	names := r.shard.subscribed(wire.ByChannel)
-	if len(args) == 3 {
-		names = slices.DeleteFunc(names, func(name string) bool { return !command.Match(args[2], []byte(name)) })
+	var names []string
+	for _, sess := range r.shard.sessions {
+		for name := range sess.channels {
+			if len(args) == 2 || command.Match(args[2], []byte(name)) {
+				names = append(names, name)
+			}
+		}
 	}
+	slices.Sort(names)
+	names = slices.Compact(names)
 	r.ctx.Out.Array(len(names))
 	for _, name := range names {
 		r.ctx.Out.BulkString(name)
@@ -91,6 +86,24 @@ func (r *runner) subscriberCounts(args [][]byte) {
 	}
 }
 
+// patternCount counts distinct patterns. It need not walk the largest table.
 func (r *runner) patternCount([][]byte) {
-	r.ctx.Out.Int(int64(len(r.shard.subscribed(wire.ByPattern))))
+	var largest map[string]uint64
+	others := map[string]struct{}{}
+	tables := make([]map[string]uint64, 0, len(r.shard.sessions))
+	for _, sess := range r.shard.sessions {
+		table := sess.patterns
+		if len(table) > len(largest) {
+			table, largest = largest, table
+		}
+		tables = append(tables, table)
+	}
+	for _, table := range tables {
+		for pattern := range table {
+			if largest[pattern] == 0 {
+				others[pattern] = struct{}{}
+			}
+		}
+	}
+	r.ctx.Out.Int(int64(len(largest) + len(others)))
 }
