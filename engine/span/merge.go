@@ -31,9 +31,12 @@ func merge(x Cluster, cmd Command, keys []int, out *resp.Writer) error {
 	}
 
 	var sum int64
-	var elems []resp.Value
+	var elems []*resp.Value
 	for _, v := range replies {
-		sum, elems = sum+v.Int, append(elems, v.Elems...)
+		sum += v.Int
+		for i := range v.Elems {
+			elems = append(elems, &v.Elems[i])
+		}
 	}
 	switch cmd.Spec.Span {
 	case command.SpanSum:
@@ -46,20 +49,21 @@ func merge(x Cluster, cmd Command, keys []int, out *resp.Writer) error {
 		for i, part := range parts {
 			for j, k := range part.Keys {
 				at, _ := slices.BinarySearch(keys, k)
-				elems[at] = replies[i].Elems[j]
+				elems[at] = &replies[i].Elems[j]
 			}
 		}
 	default:
 	}
 	out.Array(len(elems))
-	appendAll(out, elems)
-	return nil
-}
-
-func appendAll(out *resp.Writer, values []resp.Value) {
-	for _, v := range values {
-		out.Buf = append(out.Buf, v.Raw...)
+	size := 0
+	for _, v := range elems {
+		size += len(v.Raw)
 	}
+	out.Buf = slices.Grow(out.Buf, size)
+	for _, v := range elems {
+		out.Raw(v.Raw)
+	}
+	return nil
 }
 
 func (c Command) narrowed(part Part) Call {
@@ -115,7 +119,9 @@ func readStreams(x Cluster, cmd Command, keys []int, out *resp.Writer) error {
 		out.Array(len(replies))
 	}
 	for _, v := range replies {
-		appendAll(out, v.Elems)
+		for _, elem := range v.Elems {
+			out.Raw(elem.Raw)
+		}
 	}
 	return nil
 }
