@@ -60,7 +60,7 @@ func (c *copier) copyShort(ctx context.Context, keys []*key) (long []*key, err e
 	if err := flush(ctx, reads); err != nil {
 		return nil, fromSource(err)
 	}
-	var short []*key
+	var short, direct []*key
 	results := map[*key][]*redis.Cmd{}
 	for i, k := range keys {
 		p, err := k.kind.parse(replies[i].Val(), "", pageElements)
@@ -70,16 +70,37 @@ func (c *copier) copyShort(ctx context.Context, keys []*key) (long []*key, err e
 			long = append(long, k)
 			continue
 		}
-		k.staged = c.names.next(k.name)
-		commands, err := k.kind.writes(k.staged, p.items)
-		if err != nil {
-			c.skip(k, err.Error())
-			continue
+		name := k.name
+		if k.kind != stringKind {
+			k.staged = c.names.next(k.name)
+			name = k.staged
 		}
-		short, results[k] = append(short, k), stage(ctx, writes, k, commands)
+		switch commands, err := k.kind.writes(name, p.items); {
+		case err != nil:
+			c.skip(k, err.Error())
+		case k.kind != stringKind:
+			short, results[k] = append(short, k), stage(ctx, writes, k, commands)
+		case k.deadline.IsZero() || time.Until(k.deadline) > 0:
+			direct, results[k] = append(direct, k), []*redis.Cmd{writes.Do(ctx, append(commands[0], c.setOptions(k)...)...)}
+		}
 	}
-	if err := flush(ctx, writes); err != nil {
+	// Strings take effect here, so an interrupt must not keep them out of the report.
+	if err := flush(context.WithoutCancel(ctx), writes); err != nil {
 		return nil, fromTarget(err)
+	}
+	var refused error
+	for _, k := range direct {
+		switch err := results[k][0].Err(); {
+		case err == nil:
+			c.copied(k)
+		case errors.Is(err, redis.Nil):
+			c.skip(k, reasonExists)
+		default:
+			refused = err
+		}
+	}
+	if refused != nil {
+		return nil, errors.Join(fromTarget(refused), c.discard(ctx, short...))
 	}
 	for _, k := range short {
 		if err := c.checkWrites(k, results[k]); err != nil {
@@ -87,6 +108,17 @@ func (c *copier) copyShort(ctx context.Context, keys []*key) (long []*key, err e
 		}
 	}
 	return long, c.publish(ctx, short...)
+}
+
+// setOptions have SET do what publish does for other types.
+func (c *copier) setOptions(k *key) (options []any) {
+	if !c.Replace {
+		options = append(options, "NX")
+	}
+	if !k.deadline.IsZero() {
+		options = append(options, "PX", max(time.Until(k.deadline).Milliseconds(), 1))
+	}
+	return options
 }
 
 func stage(ctx context.Context, p redis.Pipeliner, k *key, commands [][]any) (results []*redis.Cmd) {

@@ -24,14 +24,17 @@ type page struct {
 
 var errReply = errors.New("the reply is not in the form that Redis gives")
 
-var streamKind = &kind{read: readStream, parse: parseStream, verb: "XADD", width: 1}
-
-var kinds = map[string]*kind{
-	"string": {
+var (
+	stringKind = &kind{
 		read:  func(key, _ string, _ int) []any { return []any{"GET", key} },
 		parse: func(reply any, _ string, _ int) (page, error) { return page{items: []any{reply}}, nil },
 		verb:  "SET", width: 1,
-	},
+	}
+	streamKind = &kind{read: readStream, parse: parseStream, verb: "XADD", width: 1}
+)
+
+var kinds = map[string]*kind{
+	"string": stringKind,
 	"list":   {read: readList, parse: parseList, verb: "RPUSH", width: 1},
 	"hash":   {read: scanWith("HSCAN"), parse: parseScan, verb: "HSET", width: 2},
 	"set":    {read: scanWith("SSCAN"), parse: parseScan, verb: "SADD", width: 1},

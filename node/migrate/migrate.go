@@ -1,8 +1,9 @@
 // Package migrate copies keys from a live Redis into a cluster, as a client of both.
 //
 // Invariants: the source is only read. Each key is copied as it was at one instant,
-// though different keys at different ones. A key is built under a temporary name,
-// which expires if the import dies, and appears whole by being renamed.
+// though different keys at different ones. A key appears whole: a string by one
+// command, and any other by being renamed from a temporary name, which expires if
+// the import dies.
 package migrate
 
 import (
