@@ -16,6 +16,8 @@ const (
 	// hashTimeout allows for a replica that lags, and then for a large state.
 	hashTimeout    = 30 * time.Minute
 	slowestHashing = 10 << 20 // bytes a second
+	// hashInterval is short because shards are verified in turn, and each waits it out.
+	hashInterval = 5 * time.Millisecond
 )
 
 type hashRequest struct {
@@ -90,7 +92,7 @@ func (gs *Groups) hash(ctx context.Context, q hashRequest) (string, error) {
 		case time.Since(behind) > allowed:
 			return "", errors.New("the replica was catching up by snapshot; try again")
 		}
-		if err := sleep(ctx, busyInterval); err != nil {
+		if err := sleep(ctx, hashInterval); err != nil {
 			return "", err
 		}
 	}

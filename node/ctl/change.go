@@ -82,7 +82,8 @@ func (w *watcher) status(ctx context.Context) (cluster.Status, error) {
 
 // await reports progress until the plan's moves are over.
 func (w *watcher) await(cmd *cobra.Command, plan cluster.Plan) error {
-	for shown := ""; ; {
+	// Most changes are over long before progressInterval.
+	for shown, pause := "", progressInterval/16; ; pause = min(pause+pause/2, progressInterval) {
 		var progress string
 		if status, err := w.status(cmd.Context()); err != nil {
 			progress = err.Error()
@@ -98,7 +99,7 @@ func (w *watcher) await(cmd *cobra.Command, plan cluster.Plan) error {
 		select {
 		case <-cmd.Context().Done():
 			return errors.New("stopped waiting; the cluster goes on with the change, which \"quolistctl status\" shows")
-		case <-time.After(progressInterval):
+		case <-time.After(pause):
 		}
 	}
 }
