@@ -108,7 +108,7 @@ func values() []job {
 			job{name: "range-all", needs: linear, run: "XRANGE $a - +"},
 			job{name: "trim-all", needs: linear, once: true, run: "XTRIM $a MAXLEN 1"},
 		),
-		family(job{name: "keys", fill: manyKeys},
+		family(job{name: "keys", size: 500, fill: manyKeys},
 			job{name: "expire", fill: "MSET [{$a}$i $v]", run: "EXPIRE {$a}$r 1000$r; TTL {$a}$r"},
 			job{name: "rename", fill: longList, run: "RENAME $a {$a}2; RENAME {$a}2 $a"},
 			job{name: "scan", run: "SCAN 0 COUNT 10"},
@@ -116,7 +116,7 @@ func values() []job {
 			job{name: "info", run: "INFO"},
 			job{name: "keys", needs: linear, run: "KEYS key1*"},
 			job{name: "flush", needs: linear, once: true, run: "FLUSHALL"},
-			job{name: "expiry", size: 300, needs: linear, once: true, run: "[SET {$a}$i $v PX 1]", until: "DBSIZE", own: true},
+			job{name: "expiry", size: 100, needs: linear, once: true, run: "[SET {$a}$i $v PX 1]", until: "DBSIZE", own: true},
 		),
 	)
 }
@@ -126,7 +126,7 @@ func composites() []job {
 	const eval = "EVALSHA $sha 1 $a $n"
 	return slices.Concat(
 		family(job{name: "script", size: 100, needs: linear},
-			job{name: "start", size: 1000, needs: flat, fill: manyKeys, run: eval, script: "return 1"},
+			job{name: "start", size: 100, needs: flat, fill: manyKeys, run: eval, script: "return 1"},
 			job{name: "push-pop", size: 1000, needs: flat, fill: longList, run: eval,
 				script: "redis.call('RPUSH', KEYS[1], ARGV[1]) return redis.call('LPOP', KEYS[1])"},
 			job{name: "calls", size: 10, run: eval, script: "for i = 1, ARGV[1] do redis.call('INCR', KEYS[1]) end"},
@@ -140,7 +140,7 @@ func composites() []job {
 		family(job{name: "cross", size: 100, needs: linear, fill: manyKeys},
 			job{name: "move", size: 1000, needs: flat, fill: longList, run: "LMOVE $a $b LEFT RIGHT; LMOVE $b $a LEFT RIGHT"},
 			job{name: "pop", size: 1000, needs: flat, fill: longList, run: "RPUSH $a $v; BLPOP $b $a 0"},
-			job{name: "move-all", fill: longList, run: "LMOVEM $a $b LEFT RIGHT COUNT $n BULK; LMOVEM $b $a LEFT RIGHT COUNT $n BULK"},
+			job{name: "move-all", own: true, fill: longList, run: "LMOVEM $a $b LEFT RIGHT COUNT $n BULK; LMOVEM $b $a LEFT RIGHT COUNT $n BULK"},
 			job{name: "rename", size: 1000, fill: longList, run: "RENAME $a $b; RENAME $b $a"},
 			job{name: "copy", size: 1000, fill: "ZADD $a [$i m$i]", run: "COPY $a $b REPLACE"},
 			job{name: "mget", run: "MGET [key$i]"},
@@ -151,7 +151,7 @@ func composites() []job {
 			job{name: "watch", size: 30, run: "WATCH [key$i]; MULTI; SET $a 1; EXEC"},
 			job{name: "xread", size: 10, fill: "[XADD s$i 1 f $v]", run: "XREAD STREAMS [s$i] $zeros"},
 		),
-		family(job{name: "pubsub", size: 100},
+		family(job{name: "pubsub", size: 30},
 			job{name: "channels", subscribe: "SUBSCRIBE [channel$i]", run: "PUBLISH other $v"},
 			job{name: "patterns", needs: linear, subscribe: "PSUBSCRIBE [channel$i:*]", run: "PUBLISH other $v"},
 			job{name: "numpat", subscribe: "PSUBSCRIBE [channel$i:*]", run: "PUBSUB NUMPAT"},
@@ -165,7 +165,7 @@ func composites() []job {
 			job{name: "two-shards", listen: "BLPOP $b $a 0", run: "RPUSH $a [$v]"},
 			job{name: "cross-move", listen: "BLMOVE $a $b LEFT RIGHT 0", run: "RPUSH $a [$v]"},
 			job{name: "zset", listen: "BZPOPMIN $a 0", run: "ZADD $a [$i m$i]"},
-			job{name: "stream", listen: "XREAD BLOCK 0 STREAMS $a 0", run: "XADD $a * f $v"},
+			job{name: "stream", once: true, listen: "XREAD BLOCK 0 STREAMS $a 0", run: "XADD $a * f $v"},
 		),
 	)
 }
@@ -182,13 +182,14 @@ func policies() []job {
 		job{name: "come-due", needs: linear, once: true, run: "QPUSH $a RIGHT DELAY 1 ELEMENTS [$v]", until: "LLEN $a"},
 		job{name: "dedupe", fill: "[QPUSH $a RIGHT ID $i ELEMENTS x]", run: "QPUSH $a RIGHT ID $r ELEMENTS x; QPUSH $a RIGHT ID new$u ELEMENTS x"},
 		job{name: "cap", fill: longList + "; QPOLICY SET $a MAX-LENGTH $n", run: "RPUSH $a $v", refusal: "QFULL"},
-		job{name: "many-policies", size: 10, fill: "[QPOLICY SET queue$i:* MAX-LENGTH 1]; RPUSH $a $v", run: "RPUSH $a $v; LPOP $a"},
+		job{name: "many-policies", size: 5, fill: "[QPOLICY SET queue$i:* MAX-LENGTH 1]; RPUSH $a $v", run: "RPUSH $a $v; LPOP $a"},
 		job{name: "take-ack", fill: near, run: "RPUSH $a new; LMOVE $a {$a}working LEFT LEFT; LREM {$a}working 1 new"},
-		job{name: "touch", fill: near, run: "QTOUCH {$a}working $r$v"},
+		job{name: "touch-in-turn", size: 100, needs: linear, once: true, fill: near, run: "[QTOUCH {$a}working $i$v]"},
+		job{name: "touch-random", fill: near, run: "QTOUCH {$a}working $r$v"},
 		job{name: "pending-10", fill: near, run: "QPENDING {$a}working COUNT 10"},
-		job{name: "reclaim", needs: linear, once: true, fill: near, run: overdue, until: "LLEN $a"},
-		job{name: "reclaim-cross", needs: linear, once: true, fill: far, run: overdue, until: "LLEN $a"},
-		job{name: "dead-letter", needs: linear, once: true, fill: near, run: overdue + " MAX-DELIVERIES 1 DEAD-LETTER $b", until: "LLEN $b"},
+		job{name: "reclaim", size: 300, needs: linear, once: true, fill: near, run: overdue, until: "LLEN $a"},
+		job{name: "reclaim-cross", size: 300, needs: linear, once: true, fill: far, run: overdue, until: "LLEN $a"},
+		job{name: "dead-letter", size: 300, needs: linear, once: true, fill: near, run: overdue + " MAX-DELIVERIES 1 DEAD-LETTER $b", until: "LLEN $b"},
 		job{name: "redrive", needs: linear, once: true, fill: longList, run: "quolistctl queue redrive $a $b", until: "LLEN $b"},
 	)
 }
@@ -212,8 +213,9 @@ func operations() []job {
 		job{name: "restore-keys", once: true, fill: manyKeys + ";" + save + "; FLUSHALL", run: restore, until: "DBSIZE"},
 		job{name: "restore-list", once: true, fill: longList + ";" + save + "; FLUSHALL", run: restore, until: "LLEN $a"},
 		job{name: "import-keys", size: 300, once: true, source: manyKeys, run: load, until: "DBSIZE"},
+		job{name: "import-lists", size: 100, once: true, source: manyLists, run: load, until: "DBSIZE"},
 		job{name: "import-list", once: true, source: longList, run: load, until: "LLEN $a"},
-		job{name: "import-streams", size: 10, once: true, source: "[XADD s$i 1 f $v]", run: load, until: "DBSIZE"},
+		job{name: "import-streams", size: 3, once: true, source: "[XADD s$i 1 f $v]", run: load, until: "DBSIZE"},
 		job{name: "slot-move-keys", fill: manyKeys, run: thereAndBack},
 		job{name: "slot-move-list", fill: longList, run: thereAndBack},
 	)
