@@ -235,7 +235,7 @@ func (x *trial) exchange(request []byte) {
 	_ = x.socket.SetDeadline(time.Now().Add(proc.Patience)) // if it fails, so does the read
 	go func() { _, _ = x.socket.Write(request) }()          // likewise
 	end := []byte(endMark + "\r\n")
-	for seen := append(replies[:0], '\n'); !bytes.HasSuffix(seen, end); {
+	for seen := []byte("\n"); !bytes.HasSuffix(seen, end); {
 		kept := copy(replies, seen[max(0, len(seen)-len(end)):])
 		n, err := x.socket.Read(replies[kept:])
 		if err != nil {
