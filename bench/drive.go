@@ -27,16 +27,18 @@ func rate(start starter, w load.Workload) probe {
 	}
 }
 
-// openLoop measures latency at one rate, which is half of what the durable Redis
-// reaches with as many connections. It serves one row.
-type openLoop struct{ perSecond float64 }
+// openLoop measures latency at one rate. It serves one row.
+type openLoop struct {
+	share     float64 // of the rate that the durable Redis reaches with as many connections
+	perSecond float64 // found on first use
+}
 
 // p99 measures milliseconds, for as long as during takes if there is one.
 func (loop *openLoop) p99(start starter, during func(servers) error) probe {
 	return func(l *lab) sample {
 		if loop.perSecond == 0 {
 			top := afresh(rate(startRedis, load.Push(openLoopConnections, 1, elementSize, 16)))(l)
-			loop.perSecond = top.figure * 1000 / 2
+			loop.perSecond = top.figure * 1000 * loop.share
 		}
 		s := start(l)
 		if during != nil {
@@ -45,7 +47,7 @@ func (loop *openLoop) p99(start starter, during func(servers) error) probe {
 		r, cpu := drive(l, s, func(o load.Options) (load.Result, error) {
 			return load.RunOpenLoop(l.ctx, openLoopConnections, loop.perSecond, o)
 		})
-		return sample{figure: milliseconds(r.Latency.P99), cpu: cpu, note: fmt.Sprintf(
+		return sample{figure: milliseconds(r.Latency.P99), cpu: cpu, late: r.Late.P99, note: fmt.Sprintf(
 			" (%.0f a second for %.1f s; median %v, worst %v; sent late by a median of %v, p99 %v)",
 			loop.perSecond, r.Elapsed.Seconds(), r.Latency.P50, r.Latency.Max, r.Late.P50, r.Late.P99)}
 	}

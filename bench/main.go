@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/signal"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -36,8 +37,8 @@ func main() {
 	var s settings
 	patterns := flag.String("workloads", "*", "comma-separated names or glob patterns; see -list")
 	list := flag.Bool("list", false, "describe the workloads and exit")
-	seconds := flag.Float64("seconds", 2, "measured time of each run")
-	flag.IntVar(&s.rounds, "rounds", 5, "runs of each side")
+	seconds := flag.Float64("seconds", 1.5, "measured time of each run")
+	flag.IntVar(&s.rounds, "rounds", 0, "runs of each side (default 5, and 3 for workloads with much data)")
 	flag.Float64Var(&s.scale, "scale", 1, "multiplies the numbers of elements, lists and parked clients; the targets are for 1")
 	flag.StringVar(&s.plot, "plot", "", "an SVG file in which to draw the ratios")
 	flag.StringVar(&s.dir, "dir", "bin", "where the servers keep their data; it should be on a real disk")
@@ -47,8 +48,11 @@ func main() {
 	flag.Parse()
 	s.duration = time.Duration(*seconds * float64(time.Second))
 
+	// With more, the load's idle threads spin on cores that the servers need.
+	runtime.GOMAXPROCS(max(runtime.NumCPU()/2, 1))
+
 	rows, err := choose(*patterns, s.cpu || *list)
-	if err == nil && (s.duration <= 0 || s.rounds <= 0 || s.scale <= 0 || flag.NArg() > 0) {
+	if err == nil && (s.duration <= 0 || s.rounds < 0 || s.scale <= 0 || flag.NArg() > 0) {
 		err = errors.New("-seconds, -rounds and -scale must be positive, and there are no other arguments")
 	}
 	if err != nil {
@@ -87,6 +91,7 @@ func run(rows []row, s settings) error {
 	var outcomes []outcome
 	var failures []error
 	for _, r := range rows {
+		syscall.Sync() // or this row would pay for deleting the last one's files
 		o, err := compare(ctx, r, s)
 		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", r.name, err))

@@ -77,18 +77,21 @@ func printList(out io.Writer, rows []row) {
 func printOutcomes(out io.Writer, outcomes []outcome, s settings) {
 	w := columns(out)
 	defer w.Flush()
-	fmt.Fprintf(w, "\nMedian (least-greatest) of %d rounds of %v. Servers and load share %d CPUs. "+
-		"The ratio is quolist's figure over the baseline's.\n", s.rounds, s.duration, runtime.NumCPU())
+	fmt.Fprintf(w, "\nMedian (least-greatest) of rounds of %v. Servers and load share %d CPUs. "+
+		"The ratio is quolist's figure over the baseline's.\n", s.duration, runtime.NumCPU())
 	if s.scale != 1 {
 		fmt.Fprintf(w, "Sizes are %g times those that the targets are for.\n", s.scale)
 	}
-	fmt.Fprintln(w, "\nworkload\tunit\tquolist\tbaseline\t\tratio\ttarget")
+	fmt.Fprintln(w, "\nworkload\trounds\tunit\tquolist\tbaseline\t\tratio\ttarget")
 	for _, o := range outcomes {
-		fmt.Fprintf(w, "%s\t%s\t%s\t", o.name, o.unit, figures(o.ourSamples))
+		fmt.Fprintf(w, "%s\t%d\t%s\t%s\t", o.name, len(o.ourSamples), o.unit, figures(o.ourSamples))
 		if ratios := o.ratios(); len(ratios) > 0 {
 			fmt.Fprintf(w, "%s\t%s\t%s\t%v %s", o.theirs.name, figures(o.theirSamples), spread(ratios), o.target, o.verdict())
 		}
 		fmt.Fprintln(w)
+	}
+	for _, o := range outcomes {
+		printLateness(w, o)
 	}
 	if s.cpu {
 		fmt.Fprint(w, "\nMedian CPU time per operation or job, in microseconds.\n\n")
@@ -96,6 +99,23 @@ func printOutcomes(out io.Writer, outcomes []outcome, s settings) {
 			printCPU(w, o.name, o.ours, o.ourSamples)
 			printCPU(w, o.name, o.theirs, o.theirSamples)
 		}
+	}
+}
+
+// printLateness warns of a p99 that is partly the machine's. The load sleeps to
+// within a millisecond, so it is later than that only when it gets no CPU. Under a
+// host's CPU quota, for one, a busy machine stops whole several times a second.
+func printLateness(w io.Writer, o outcome) {
+	const tolerated = 2 // milliseconds
+	late := func(samples []sample) float64 {
+		if len(samples) == 0 {
+			return 0
+		}
+		return median(each(samples, func(s sample) float64 { return milliseconds(s.late) }))
+	}
+	if ours, theirs := late(o.ourSamples), late(o.theirSamples); max(ours, theirs) > tolerated {
+		fmt.Fprintf(w, "\n%s includes stalls of the machine: the load itself ran late by a p99 of %.1f ms, and %.1f ms for the baseline.\n",
+			o.name, ours, theirs)
 	}
 }
 

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"slices"
 	"syscall"
+	"time"
 
 	"quolist/test/proc"
 )
@@ -16,6 +18,7 @@ type row struct {
 	unit          string
 	ours, theirs  side
 	target        target
+	rounds        int // unless -rounds is given
 }
 
 // cpuOnly reports whether the row has no baseline, and is there for its CPU times.
@@ -63,6 +66,9 @@ type sample struct {
 	figure float64 // in the row's unit
 	note   string  // what else a reader of the progress lines should know
 	cpu    []usage // with -cpu
+
+	// late is the p99 of how far an open loop fell behind its own timetable.
+	late time.Duration
 }
 
 // usage is a process's CPU time for one operation.
@@ -128,10 +134,10 @@ func compare(ctx context.Context, r row, s settings) (outcome, error) {
 	if s.alone || r.cpuOnly() {
 		turns = turns[:1]
 	}
-	syscall.Sync()
+
 	err := proc.Within(s.dir, func(t proc.T) {
 		l := &lab{t, s, ctx}
-		for round := range s.rounds {
+		for round := range cmp.Or(s.rounds, r.rounds) {
 			for _, turn := range turns {
 				l.check(ctx.Err())
 				got := turn.measure(l)
