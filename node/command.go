@@ -20,7 +20,7 @@ A flag wins over its variable, and a variable over the config file.`
 // Command returns the quolist command line.
 func Command(version string) *cobra.Command {
 	serve := func(c *config.Config, cmd *cobra.Command) error {
-		memory.PaceGC()
+		memory.ManageHeap()
 		relaxTimers()
 		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: c.LogLevel}))
 		log.Info("settings", config.Effective(cmd.Flags())...)

@@ -5,9 +5,11 @@ import (
 	"log/slog"
 	"net"
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"quolist/engine/slot"
 	"quolist/node/cluster"
@@ -55,9 +57,25 @@ func TestFullNodeStopsOnlyItsShards(t *testing.T) {
 	await(a, 1, false)
 }
 
+var garbage []byte
+
+func TestIdleProcessReleasesItsGarbage(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	runtime.GC()
+	garbage = make([]byte, 2*worthReleasing)
+	garbage = nil
+	ticks := make(chan time.Time, 2) // the first tick sees the allocation, and the second none
+	ticks <- time.Time{}
+	ticks <- time.Time{}
+	close(ticks)
+	before := unusedHeap()
+	if releaseWhenIdle(ticks); before < worthReleasing || unusedHeap() >= worthReleasing {
+		t.Errorf("%d bytes were unused, and %d still are", before, unusedHeap())
+	}
+}
+
 func TestCollectorFollowsTheHeap(t *testing.T) {
-	t.Setenv("GOGC", "")
-	PaceGC()
+	paceGC()
 	await := func(least, most uint64) {
 		t.Helper()
 		proc.Eventually(t, "the collector's pace", func() error {
@@ -70,7 +88,10 @@ func TestCollectorFollowsTheHeap(t *testing.T) {
 		})
 	}
 	backlog := make([]byte, 300<<20) // never touched, so never resident
-	await(minPercent, minPercent)
+	await(15, 16)
+	longer := make([]byte, 900<<20)
+	await(9, 10)
+	runtime.KeepAlive(longer)
 	runtime.KeepAlive(backlog)
-	await(400, 1600)
+	await(300, 1200)
 }
