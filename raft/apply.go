@@ -1,9 +1,9 @@
 package raft
 
 import (
-	"context"
 	"errors"
 	"io"
+	"time"
 
 	hraft "github.com/hashicorp/raft"
 )
@@ -73,7 +73,7 @@ type capture struct {
 // Persist writes the snapshot. A follower applies entries before it has
 // synced them, so the log is flushed too, lest a crash leave it shorter.
 func (s capture) Persist(sink hraft.SnapshotSink) error {
-	if err := s.write(haltingWriter{s.core.ctx, sink}); err != nil {
+	if err := s.write(&snapshotWriter{ctx: s.core.ctx, trend: &s.core.host.trend, w: sink, began: time.Now()}); err != nil {
 		return err
 	}
 	_, mark := s.core.end()
@@ -82,16 +82,3 @@ func (s capture) Persist(sink hraft.SnapshotSink) error {
 
 // Release has nothing to free.
 func (capture) Release() {}
-
-// haltingWriter fails once ctx has ended.
-type haltingWriter struct {
-	ctx context.Context
-	w   io.Writer
-}
-
-func (h haltingWriter) Write(p []byte) (int, error) {
-	if err := h.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return h.w.Write(p)
-}

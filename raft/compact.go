@@ -15,32 +15,8 @@ const (
 	// of followers that are behind. Beyond it they get a snapshot.
 	followerAllowance = 3
 
-	// For this long after a start the live data may still be in the log, so a log
-	// that was there already is not over budget.
-	replayTime = 30 * time.Second
-
 	snapshotRetry = 2 * time.Second
 )
-
-// logBudget is the size that the shared log is kept to. It grows with the
-// state, so that a byte appended causes at most one byte of snapshot. A log that
-// is little more than the live data, as that of a growing backlog is, stays: a
-// snapshot would only write the same bytes again.
-func (h *Host) logBudget() int64 {
-	var stored, live int64
-	for _, g := range h.all() {
-		_, size := g.snapshots.Latest()
-		stored += size
-		if sm, ok := g.sm.(Sized); ok {
-			live += sm.Size()
-		}
-	}
-	budget := max(h.config.LogBytes, stored, live+live/2)
-	if time.Since(h.opened) < replayTime {
-		budget = max(budget, h.inherited)
-	}
-	return budget
-}
 
 func (h *Host) runCompaction() {
 	for failing := false; h.compact.wait(h.ctx); {
@@ -58,13 +34,18 @@ func (h *Host) runCompaction() {
 // compactLog snapshots the groups whose entries keep the log over its budget,
 // idle ones included, and trims it.
 func (h *Host) compactLog() (err error) {
-	budget := h.logBudget()
-	spareFollowers := h.wal.Size() <= followerAllowance*budget
+	limits := h.logBudget()
+	budget, trim := limits.most, h.wal.Trim
+	if h.trend.shorten.Load() {
+		budget, trim = limits.short, h.trimGently
+		defer h.trend.shortened.Store(true)
+	}
+	spareFollowers := h.wal.Size() <= followerAllowance*limits.most
 	held := make(map[GroupID]bool) // groups that another snapshot would not free
 	for id, g := range h.all() {
 		held[id] = !g.release(spareFollowers)
 	}
-	h.wal.Trim(budget)
+	trim(budget)
 	for _, id := range h.wal.Pinning(budget) {
 		// A group whose storage is locked is getting a snapshot already.
 		if g := h.all()[id]; g != nil && !held[id] && g.storage.TryLock() {
@@ -73,11 +54,11 @@ func (h *Host) compactLog() (err error) {
 			g.release(spareFollowers)
 		}
 	}
-	h.wal.Trim(budget)
-	if err != nil || h.wal.Size() <= followerAllowance*budget || spareFollowers {
+	trim(budget)
+	if err != nil || h.wal.Size() <= followerAllowance*limits.most || spareFollowers {
 		return err
 	}
-	return h.carryStuckGroups(budget)
+	return h.carryStuckGroups(limits.most)
 }
 
 // carryStuckGroups frees the log from entries that no snapshot can cover, as

@@ -64,6 +64,7 @@ type Host struct {
 	calls        atomic.Uint64                      // numbers appends and term checks
 	leaving      atomic.Bool
 	compact      signal
+	trend        logTrend
 	damaged      chan error
 
 	lifecycle sync.Mutex // orders Start, Drop and Close
@@ -214,7 +215,7 @@ func (h *Host) reviewAll() {
 func (h *Host) tick() {
 	for wasFit := true; pause(h.ctx, tickInterval); {
 		h.reviewAll()
-		if h.wal.Size() > h.logBudget() {
+		if h.trend.overBudget(h.wal.Size(), h.logBudget(), time.Now()) {
 			h.compact.raise()
 		}
 		err := h.Fit()

@@ -13,7 +13,7 @@ import (
 const (
 	version    = 1
 	fileHeader = "quolist snapshot\n\x01\x00\x00\x00" // ends with the version
-	chunkBytes = 256 << 10
+	chunkBytes = 128 << 10
 )
 
 func fileSize(content int64) int64 {

@@ -14,9 +14,13 @@ import (
 	"quolist/raft/vfs"
 )
 
-// syncBytes bounds a snapshot's unsynced data, and so how long the log's own
-// sync can be kept waiting behind it.
-const syncBytes = 1 << 20
+// The log's own sync can be kept waiting behind a snapshot's unsynced data, so
+// there is never more than this. A file that streams has only a chunk outstanding,
+// and the rest in the disk's cache.
+const (
+	syncBytes         = 1 << 20
+	streamedSyncBytes = 16 << 20
+)
 
 var (
 	errCancelled = errors.New("snapshot was cancelled")
@@ -83,7 +87,13 @@ func (k *sink) flush() {
 	_, k.err = k.file.WriteAt(b, k.off)
 	k.chunk, k.off = b[:0], k.off+int64(len(b))
 	fault.Point("snapshot-write")
-	if k.err == nil && k.off-k.synced >= syncBytes {
+	limit := int64(syncBytes)
+	if s, ok := k.file.(vfs.Streamer); ok && k.err == nil {
+		// A block that is still to be appended to would be written twice.
+		from, to := (k.off-int64(len(b)))&^(vfs.Block-1), k.off&^(vfs.Block-1)
+		k.err, limit = s.Stream(from, to-from), streamedSyncBytes
+	}
+	if k.err == nil && k.off-k.synced >= limit {
 		k.err, k.synced = k.file.Sync(), k.off
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io/fs"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 const directFlag = syscall.O_DIRECT
@@ -24,3 +26,13 @@ func (f osFile) Sync() error {
 
 // Allocate implements Allocator.
 func (f osFile) Allocate(size int64) error { return syscall.Fallocate(int(f.Fd()), 0, 0, size) }
+
+// Stream implements Streamer. Where the call is missing, as in some sandboxes, Sync
+// does all the work.
+func (f osFile) Stream(off, size int64) error {
+	err := unix.SyncFileRange(int(f.Fd()), off, size, unix.SYNC_FILE_RANGE_WRITE_AND_WAIT)
+	if err == nil || errors.Is(err, unix.EINTR) || errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) {
+		return nil
+	}
+	return &fs.PathError{Op: "sync_file_range", Path: f.Name(), Err: err}
+}

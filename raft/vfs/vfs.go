@@ -76,3 +76,8 @@ func Aligned(n int) []byte {
 // Allocator is a File that may be able to reserve space without writing it. The
 // space reads as zeroes.
 type Allocator interface{ Allocate(size int64) error }
+
+// Streamer is a File that can send some of its bytes to the disk and wait for them.
+// That is cheaper than Sync, for the file and for others, and makes nothing durable.
+// A failure may not be reported again by Sync.
+type Streamer interface{ Stream(off, size int64) error }
