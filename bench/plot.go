@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -59,32 +60,30 @@ func savePlot(path string, outcomes []outcome) error {
 		least, greatest = min(least, o.target.ratio, slices.Min(o.ratios())), max(greatest, o.target.ratio, slices.Max(o.ratios()))
 	}
 	p.NominalY(labels...)
+	p.Y.Padding = 28 // room for labels in a wider font
 	p.Y.Min, p.Y.Max = -0.7, float64(len(bars))-0.3
 	p.X.Min, p.X.Max, p.X.Scale = least/1.2, greatest*1.2, plot.LogScale{}
 	var ticks plot.ConstantTicks
 	for power := math.Ceil(math.Log2(p.X.Min)); power <= math.Log2(p.X.Max); power++ {
 		ticks = append(ticks, plot.Tick{Value: math.Exp2(power), Label: fmt.Sprintf("%.3g", math.Exp2(power))})
 	}
-	p.X.Tick.Marker, p.X.Label.Text = ticks, "ratio to the baseline: median and range"
+	p.X.Tick.Marker, p.X.Label.Text = ticks, "median ratio and range; ring: target, dot: met, square: missed"
 
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = faint, faint
 	p.Add(grid, ratioBars(bars))
 	p.BackgroundColor, p.X.Color, p.X.Tick.Color = nil, ink, ink
-	p.Legend.Top = true
-	p.Legend.Add("met", &plotter.Scatter{GlyphStyle: verdictMarks["met"]})
-	p.Legend.Add("missed", &plotter.Scatter{GlyphStyle: verdictMarks["missed"]})
-	p.Legend.Add("target", &plotter.Scatter{GlyphStyle: targetMark})
-	for _, style := range []*text.Style{&p.X.Label.TextStyle, &p.X.Tick.Label, &p.Y.Tick.Label, &p.Legend.TextStyle} {
+	for _, style := range []*text.Style{&p.X.Label.TextStyle, &p.X.Tick.Label, &p.Y.Tick.Label} {
 		style.Color, style.Font.Variant, style.Font.Size = ink, "Sans", 10
 	}
 
 	canvas := vgsvg.New(560, vg.Length(60+15*len(bars)))
-	p.Draw(draw.New(canvas))
-	file, err := os.Create(path)
-	if err != nil {
+	p.Draw(draw.Crop(draw.New(canvas), 8, -8, 4, -4))
+	var svg strings.Builder
+	if _, err := canvas.WriteTo(&svg); err != nil {
 		return err
 	}
-	_, err = canvas.WriteTo(file)
-	return errors.Join(err, file.Close())
+	// The text is laid out for one font, which few readers have. These share its widths.
+	portable := strings.ReplaceAll(svg.String(), "Liberation Sans", "Liberation Sans,Arial,Helvetica,sans-serif")
+	return os.WriteFile(path, []byte(portable), 0o644)
 }

@@ -106,7 +106,7 @@ func printOutcomes(out io.Writer, outcomes []outcome, s settings) {
 // within a millisecond, so it is later than that only when it gets no CPU. Under a
 // host's CPU quota, for one, a busy machine stops whole several times a second.
 func printLateness(w io.Writer, o outcome) {
-	const tolerated = 2 // milliseconds
+	const tolerated = 3 // milliseconds, for the timer and a turn of another process
 	late := func(samples []sample) float64 {
 		if len(samples) == 0 {
 			return 0
