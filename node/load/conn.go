@@ -94,7 +94,7 @@ func (c *conn) exchange() (answered int, err error) {
 func (c *conn) skip() (null bool, err error) {
 	line, err := c.in.ReadSlice('\n')
 	if err != nil {
-		return false, err
+		return false, fmt.Errorf("no reply from %v: %w", c.socket.RemoteAddr(), err)
 	}
 	kind, text := line[0], bytes.TrimRight(line[1:], "\r\n")
 	switch kind {
