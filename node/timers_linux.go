@@ -7,8 +7,8 @@ import (
 
 // timerSlack is how late the kernel may end this process's sleeps. While system
 // calls are frequent, Go's monitor thread polls every 20 µs, and its wake-ups
-// cost several percent of a busy node's CPU. No timer here needs that precision.
-const timerSlack = 250 * time.Microsecond
+// cost a tenth of a busy node's CPU. No timer here needs that precision.
+const timerSlack = time.Millisecond
 
 // relaxTimers is only an economy, so it may fail, as it does in a build with cgo.
 func relaxTimers() {
