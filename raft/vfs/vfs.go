@@ -67,9 +67,11 @@ type File interface {
 }
 
 // Aligned returns n zero bytes that start on a Block boundary in memory.
-func Aligned(n int) []byte {
-	b := make([]byte, n+Block)
-	skip := int(-uintptr(unsafe.Pointer(unsafe.SliceData(b))) % Block) //nolint:gosec // The address is only inspected.
+func Aligned(n int) []byte { return alignedTo(Block, n) }
+
+func alignedTo(boundary, n int) []byte {
+	b := make([]byte, n+boundary)
+	skip := int(-uintptr(unsafe.Pointer(unsafe.SliceData(b))) % uintptr(boundary)) //nolint:gosec // The address is only inspected.
 	return b[skip : skip+n : skip+n]
 }
 

@@ -30,11 +30,16 @@ type writer struct {
 
 // reserve makes buf at least n bytes long, keeping its content.
 func (w *writer) reserve(n int) {
-	if n > len(w.buf) {
-		grown := vfs.Aligned(alignUp(max(n, min(2*len(w.buf), maxFrame+vfs.Block))))
-		copy(grown, w.buf)
-		w.buf = grown
+	old := w.buf
+	switch {
+	case n <= len(old):
+		return
+	case n <= bulkyFrame:
+		w.buf = vfs.Aligned(bulkyFrame)
+	default:
+		w.buf = vfs.Contiguous(maxFrame + vfs.Block)
 	}
+	copy(w.buf, old)
 }
 
 // build encodes as much of ops as one frame at the end of seg can hold. It

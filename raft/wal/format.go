@@ -28,7 +28,7 @@ const (
 	headSize         = 33
 
 	// maxFrame bounds the write buffer and the time that one commit takes.
-	maxFrame = 2 << 20
+	maxFrame = 2<<20 - vfs.Block
 	// minRoom is the space without which no record is begun and a segment is
 	// full. Any record but an entry fits in it, so only entries are split.
 	minRoom = 2 << 10
