@@ -157,12 +157,15 @@ func (c *conn) admit(args [][]byte) {
 	if !c.stillLoggedIn() {
 		return
 	}
-	spec, err := command.Lookup(args)
-	if err != nil {
-		c.reject(args, err.Error())
-		return
+	if !c.last.Matches(args) {
+		found, err := command.Lookup(args)
+		if err != nil {
+			c.reject(args, err.Error())
+			return
+		}
+		c.last = found
 	}
-	c.last = spec
+	spec := c.last
 	h := c.router.handlers[spec.ID]
 	switch failure := c.forbidden(spec, args); {
 	case failure != "":

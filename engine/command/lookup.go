@@ -51,6 +51,15 @@ func Named(name string) *Spec {
 // case, and checks its arity. The error's text is the reply.
 func Lookup(args [][]byte) (*Spec, error) { return lookup(args, Internal) }
 
+// Matches reports whether s, which may be nil, is a command without subcommands
+// that args are a call of. A pipeline mostly repeats one command, and this costs
+// less than a lookup.
+func (s *Spec) Matches(args [][]byte) bool {
+	return s != nil && s.Subcommands == nil && s.Parent == nil && s.takes(len(args)) && Equal(args[0], s.Name)
+}
+
+func (s *Spec) takes(args int) bool { return args == s.Arity || s.Arity < 0 && args >= -s.Arity }
+
 // LookupInternal is Lookup with the internal commands included.
 func LookupInternal(args [][]byte) (*Spec, error) { return lookup(args, 0) }
 
@@ -72,7 +81,7 @@ func lookup(args [][]byte, hidden Flags) (*Spec, error) {
 		}
 		s = sub
 	}
-	if len(args) != s.Arity && (s.Arity > 0 || len(args) < -s.Arity) {
+	if !s.takes(len(args)) {
 		return nil, ArityError(s.Name)
 	}
 	return s, nil

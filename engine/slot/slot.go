@@ -19,28 +19,35 @@ type Shard uint32
 // carries pub/sub. It owns no slots.
 const Control Shard = 0
 
-// crcTable is CRC-16/XMODEM, the checksum that Redis Cluster clients use.
-var crcTable = func() (table [256]uint16) {
-	for i := range table {
-		crc := uint16(i) << 8
-		for range 8 {
-			crc = crc<<1 ^ 0x1021*(crc>>15)
+// crcTables compute CRC-16/XMODEM, the checksum that Redis Cluster clients use,
+// four bytes at a time. Table i has the checksums of a byte followed by i zeros.
+var crcTables = func() (tables [4][256]uint16) {
+	for b := range 256 {
+		crc := uint16(b) << 8
+		for i := range tables {
+			for range 8 {
+				crc = crc<<1 ^ 0x1021*(crc>>15)
+			}
+			tables[i][b] = crc
 		}
-		table[i] = crc
 	}
-	return table
+	return tables
 }()
 
 // Of returns the slot of key, hashing only its {tag} if it has a non-empty one.
 func Of(key []byte) Slot {
-	if _, after, ok := bytes.Cut(key, []byte{'{'}); ok {
-		if end := bytes.IndexByte(after, '}'); end > 0 {
-			key = after[:end]
+	if open := bytes.IndexByte(key, '{'); open >= 0 {
+		if size := bytes.IndexByte(key[open+1:], '}'); size > 0 {
+			key = key[open+1:][:size]
 		}
 	}
 	var crc uint16
+	t := &crcTables
+	for ; len(key) >= 4; key = key[4:] {
+		crc = t[3][byte(crc>>8)^key[0]] ^ t[2][byte(crc)^key[1]] ^ t[1][key[2]] ^ t[0][key[3]]
+	}
 	for _, b := range key {
-		crc = crc<<8 ^ crcTable[byte(crc>>8)^b]
+		crc = crc<<8 ^ t[0][byte(crc>>8)^b]
 	}
 	return Slot(crc % Count)
 }

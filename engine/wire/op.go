@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 
 	"quolist/engine/bulk"
 	"quolist/engine/command"
@@ -51,8 +52,12 @@ func (op *Op) Append(ops []byte) []byte {
 	return ops
 }
 
-// maxDB is the highest database number, the hidden ones included.
-const maxDB = command.AllDatabases - 1
+const (
+	// maxDB is the highest database number, the hidden ones included.
+	maxDB = command.AllDatabases - 1
+	// usualArguments is how many Parse makes room for on an op's word alone.
+	usualArguments = 16
+)
 
 // Parse decodes the first op of a sequence, reusing op.Args, and returns the
 // command it names (nil for Begin) and the ops behind it.
@@ -63,9 +68,9 @@ func (op *Op) Parse(ops []byte) (spec *command.Spec, rest []byte, err error) {
 	op.Flags, op.DB = OpFlags(ops[0]), ops[1]
 	c := Decoder(ops[2:])
 	op.Index = uint32(c.readUint())
-	previous := len(op.Args)
-	op.Args = op.Args[:0]
-	for n := c.readUint(); n > 0 && !c.failed; n-- {
+	n := c.readUint()
+	op.Args = slices.Grow(op.Args[:0], int(min(n, usualArguments)))
+	for ; n > 0 && !c.failed; n-- {
 		if b := c.buf; len(b) > 0 && b[0] < 0x80 && int(b[0]) < len(b) { // readBytes, for most arguments
 			end := 1 + int(b[0])
 			op.Args, c.buf = append(op.Args, b[1:end:end]), b[end:]
@@ -77,11 +82,9 @@ func (op *Op) Parse(ops []byte) (spec *command.Spec, rest []byte, err error) {
 		op.spec = nil
 		return nil, nil, ErrMalformed
 	}
-	// A pipeline mostly repeats one command, which then needs no lookup.
-	switch s := op.spec; {
-	case op.Is(Begin):
+	if op.Is(Begin) {
 		op.spec = nil
-	case s == nil || s.Subcommands != nil || s.Parent != nil || len(op.Args) != previous || !command.Equal(op.Args[0], s.Name):
+	} else if !op.spec.Matches(op.Args) {
 		op.spec, err = command.LookupInternal(op.Args)
 	}
 	return op.spec, c.buf, err

@@ -42,8 +42,12 @@ const (
 	errRequestSize ProtocolError = "too big request"
 )
 
-// keptArguments is the longest argument list whose space survives Release.
-const keptArguments = 128
+const (
+	// keptArguments is the longest argument list whose space survives Release.
+	keptArguments = 128
+	// shortLine is the size of a length line with five digits.
+	shortLine = 8
+)
 
 // Parser holds the progress made on one connection's unfinished command.
 type Parser struct {
@@ -91,15 +95,13 @@ func (p *Parser) Release() {
 
 func (p *Parser) array(in []byte) (size int, err error) {
 	if p.checked == 0 {
-		digits, next, err := p.lengthLine(in, errCountLine)
-		if next == 0 {
+		count, next, err := p.length(in, errCountLine, errCount)
+		switch {
+		case next == 0 || err != nil:
 			return 0, err
-		}
-		count, err := command.ParseInt(digits)
-		if err != nil || count > int64(p.Limits.Arguments) {
+		case count > int64(p.Limits.Arguments):
 			return 0, errCount
-		}
-		if count <= 0 {
+		case count <= 0:
 			p.args = p.args[:0]
 			return next, nil
 		}
@@ -118,15 +120,13 @@ func (p *Parser) array(in []byte) (size int, err error) {
 
 // element returns the end of the next bulk string, or zero if it is unfinished.
 func (p *Parser) element(in []byte) (end int, err error) {
-	digits, next, err := p.lengthLine(in, errLengthLine)
-	if next == 0 {
+	length, next, err := p.length(in, errLengthLine, errLength)
+	switch {
+	case next == 0:
 		return 0, err
-	}
-	if in[p.checked] != '$' {
+	case in[p.checked] != '$':
 		return 0, ProtocolError("expected '$', got '" + string(in[p.checked:p.checked+1]) + "'")
-	}
-	length, err := command.ParseInt(digits)
-	if err != nil || length < 0 || length > int64(p.Limits.Element) {
+	case err != nil || length < 0 || length > int64(p.Limits.Element):
 		return 0, errLength
 	}
 	end = next + int(length) + 2
@@ -141,15 +141,29 @@ func (p *Parser) element(in []byte) (end int, err error) {
 	return end, nil
 }
 
-// lengthLine returns what follows the type byte on the line that starts at
-// p.checked, and where the next line starts: zero if this one is unfinished.
-func (p *Parser) lengthLine(in []byte, tooLong error) (digits []byte, next int, err error) {
+// length returns the number after the type byte on the line that starts at
+// p.checked, and where the next line starts: zero if this one is unfinished or
+// too long.
+func (p *Parser) length(in []byte, tooLong, invalid error) (n int64, next int, err error) {
+	// Nearly every line is whole and has a few digits, the first of them not zero.
+	if line := in[p.checked:]; len(line) >= shortLine && line[0] != '\r' && line[1]-'1' < 9 {
+		i := 1
+		for ; i < shortLine-2 && line[i]-'0' < 10; i++ {
+			n = 10*n + int64(line[i]-'0')
+		}
+		if line[i] == '\r' && line[i+1] == '\n' {
+			return n, p.checked + i + 2, nil
+		}
+	}
 	end, err := p.find(in, '\r', tooLong)
 	if err != nil || end+2 > len(in) {
-		return nil, 0, err
+		return 0, 0, err
 	}
 	in[end+1] = '\n' // as in element
-	return in[min(p.checked+1, end):end], end + 2, nil
+	if n, err = command.ParseInt(in[min(p.checked+1, end):end]); err != nil {
+		err = invalid
+	}
+	return n, end + 2, err
 }
 
 // find returns the position of the terminator of the line that starts at
