@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"math"
 	"slices"
@@ -24,7 +25,9 @@ type owed struct {
 	due       bool   // returning is worth a look
 	putBacks  uint64
 
-	spare []*receipt // not replicated
+	// These are not replicated.
+	spare []*receipt
+	last  *owedKey // claimed most recently
 }
 
 // owedKey is shared by the unconfirmed pops from one key, so that a DEL cancels
@@ -70,10 +73,14 @@ func (o *owed) record(r *receipt, index uint32, db int, key []byte, from exec.En
 }
 
 func (o *owed) claim(db int, key []byte) *owedKey {
-	k, ok := o.keys.get(db, key)
-	if !ok {
-		k = &owedKey{key: wire.Key{DB: uint8(db), Name: slices.Clone(key)}}
-		o.keys.put(db, key, k)
+	k := o.last
+	if k == nil || k.pops == 0 || k.cancelled || int(k.key.DB) != db || !bytes.Equal(k.key.Name, key) {
+		var ok bool
+		if k, ok = o.keys.get(db, key); !ok {
+			k = &owedKey{key: wire.Key{DB: uint8(db), Name: slices.Clone(key)}}
+			o.keys.put(db, key, k)
+		}
+		o.last = k
 	}
 	k.pops++
 	return k

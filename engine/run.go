@@ -53,30 +53,21 @@ func (r *runner) admit() admission {
 	return verdict
 }
 
-// admitAfter is admit for the next op of a run. Within a run nothing can change
-// the answer for another push to the same key, which is most of a producer's.
-func (r *runner) admitAfter(pushed *wire.Key) admission {
-	previous := *pushed
-	if !r.spec.Is(command.Appends) {
-		*pushed = wire.Key{}
-		return r.admit()
-	}
-	*pushed = wire.Key{DB: r.op.DB, Name: r.op.Args[1]}
-	if previous.Name != nil && previous.DB == pushed.DB && bytes.Equal(previous.Name, pushed.Name) {
-		return admitted
-	}
-	return r.admit()
-}
-
 func (r *runner) admitKeys(db int, competes bool) admission {
 	s, verdict := r.shard, admitted
 	for _, i := range r.keys {
 		key := r.op.Args[i]
-		// Held slots may be about to arrive.
-		if !s.owned.Has(slot.Of(key)) && !s.holds.slots.Has(key) {
+		switch {
+		case r.free.Name != nil && int(r.free.DB) == db && bytes.Equal(r.free.Name, key):
+			// Slots and holds do not change within a run, which mostly keeps to one key.
+		case !s.owned.Has(slot.Of(key)) && !s.holds.slots.Has(key): // held slots may be about to arrive
 			return notOwned
+		case s.holds.has(db, key):
+			verdict = mustWait
+		default:
+			r.free = wire.Key{DB: uint8(db), Name: key}
 		}
-		if s.holds.has(db, key) || competes && s.waiting.contended(db, key) {
+		if competes && s.waiting.contended(db, key) {
 			verdict = mustWait
 		}
 	}
@@ -101,7 +92,6 @@ func (s *Shard) run(sess *session, req wire.Request) bool {
 		return s.parkAtOnce(req)
 	}
 	r.mayExpire = s.anyExpired(s.now)
-	var pushed wire.Key // by the previous op, if that was a push
 	for ops := req.Ops; len(ops) > 0 && len(r.ctx.Out.Buf) < replyBudget; {
 		first := len(ops) == len(req.Ops)
 		rest, ok := r.next(ops)
@@ -110,17 +100,18 @@ func (s *Shard) run(sess *session, req wire.Request) bool {
 			break
 		}
 		var verdict admission
-		blocked := false
-		if r.op.Is(wire.Begin) {
-			pushed = wire.Key{}
+		blocked, alone := false, !r.op.Is(wire.Begin)
+		if !alone {
 			verdict, rest = r.transact(ops)
-		} else if verdict = r.admitAfter(&pushed); verdict == admitted {
+		} else if verdict = r.admit(); verdict == admitted {
 			blocked = r.command() == exec.WouldBlock
 		}
 		switch {
 		case verdict == admitted && !blocked:
-			ops = rest
 			s.serveReady()
+			if ops = rest; alone {
+				ops = r.streak(ops)
+			}
 			continue
 		case !first:
 			r.finish(req.ID)

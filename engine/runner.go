@@ -23,6 +23,8 @@ type runner struct {
 	spec    *command.Spec
 	keys    []int    // positions of op's keys, once admit has looked
 	receipt *receipt // the pops so far; nil if none
+	joined  [][]byte // room for a streak's arguments
+	free    wire.Key // was found owned and not held earlier in this run
 }
 
 // start readies r for a run on the shard's keyspace.
@@ -36,7 +38,7 @@ func (r *runner) startOn(keys *keyspace.Keyspace, now int64) {
 	if cap(r.ctx.Out.Buf) > keepReplies {
 		r.ctx.Out.Buf = nil
 	}
-	r.ctx.Clock = r.shard.Clock()
+	r.ctx.Clock, r.free = r.shard.Clock(), wire.Key{}
 	r.ctx.Keys, r.ctx.Now, r.ctx.Owned, r.ctx.Out.Buf = keys, now, &r.shard.owned, r.ctx.Out.Buf[:0]
 }
 

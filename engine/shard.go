@@ -41,6 +41,7 @@ type Shard struct {
 	outbox   []wire.Committed // control group: plans that a shard may still lack
 
 	// The rest is not replicated.
+	nothing    *keyspace.Keyspace // stays empty
 	exports    map[wire.Epoch]*export
 	performing bool // an op is changing the keys
 	flows      flows
@@ -55,7 +56,7 @@ type Shard struct {
 
 // New returns an empty shard that owns the given slots.
 func New(owned slot.Set) *Shard {
-	s := &Shard{keys: keyspace.New(), owned: owned, sessions: map[wire.SessionID]*session{}}
+	s := &Shard{keys: keyspace.New(), nothing: keyspace.New(), owned: owned, sessions: map[wire.SessionID]*session{}}
 	s.incoming.discard()
 	s.main.shard, s.server.shard, s.reader.shard, s.overlay.shard = s, s, s, s
 	return s

@@ -6,7 +6,6 @@ import (
 
 	"quolist/engine/command"
 	"quolist/engine/exec"
-	"quolist/engine/keyspace"
 	"quolist/engine/wire"
 )
 
@@ -204,7 +203,7 @@ func (s *Shard) parkAtOnce(req wire.Request) bool {
 	case admitted:
 	}
 	// With no keys at all, only a malformed command has a reply.
-	r.ctx.Keys = keyspace.New()
+	r.ctx.Keys = s.nothing
 	if r.perform(0, true) == exec.Done {
 		r.finish(req.ID)
 	} else {
