@@ -42,7 +42,9 @@ type Dispatcher struct {
 	wake    chan struct{} // something is waiting to be sent
 	stop    chan struct{}
 	done    sync.WaitGroup
-	hints   hints
+
+	hints     hints
+	redundant redundant
 
 	mu      sync.Mutex
 	lanes   map[slot.Shard]*lane

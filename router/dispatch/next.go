@@ -123,6 +123,9 @@ func (c *Client) runOn(shard slot.Shard, end int, wait *parking) error {
 			return c.conclude(n)
 		}
 	}
+	if end == p.head+1 && p.items[p.head].spec == saddSpec {
+		return c.addToSet(shard, ops)
+	}
 	if wait.started.IsZero() {
 		return c.conclude(c.await(d.run(c, shard, wire.Run, 0, ops)))
 	}
