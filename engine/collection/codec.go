@@ -76,3 +76,7 @@ func (t *tree[T]) dump(dst, cursor []byte, limit int, encode func([]byte, T) []b
 	}
 	return dst, nil
 }
+
+// allocated estimates the memory behind b from its length. Its capacity depends on
+// the replica's history, and MEMORY USAGE must give the same reply on all.
+func allocated(b []byte) int64 { return int64(len(b) + len(b)/8) }

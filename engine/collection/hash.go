@@ -48,7 +48,7 @@ func (h *Hash) Bytes() int64 {
 	if h.large != nil {
 		return hashBytes + h.large.bytes()
 	}
-	return int64(hashBytes + cap(h.packed))
+	return hashBytes + allocated(h.packed)
 }
 
 // Encoding returns Redis's name for the nearest of its own forms.
@@ -170,7 +170,7 @@ func (h *Hash) find(field []byte) (value []byte, from, to int) {
 func (h *Hash) resize(from, to, size int) {
 	old := h.packed
 	n := len(old) - (to - from) + size
-	if h.shared.Load() || n > cap(old) || n < len(old) && n < cap(old)/4 {
+	if h.shared.Load() || n > cap(old) || n < len(old) && n < cap(old)/2 {
 		// No room is added beyond the allocator's rounding: most hashes are
 		// written once and then kept by the million.
 		h.packed = append(slices.Grow([]byte(nil), n), old[:from]...)

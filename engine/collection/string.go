@@ -61,7 +61,7 @@ func (s *String) Bytes() int64 {
 	if s.paged != nil {
 		return stringBytes + treeBytes + int64((s.paged.len+pageSize-1)/pageSize)*(pageSize+slotBytes)
 	}
-	return int64(stringBytes + cap(s.flat))
+	return stringBytes + allocated(s.flat)
 }
 
 // Encoding returns the name of the form in which Redis's SET stores the value.
