@@ -42,6 +42,11 @@ type core struct {
 	ctx  context.Context
 	halt context.CancelFunc
 
+	// While it starts, hashicorp/raft reads the whole log only to find the
+	// configurations, so other entries before this index are not read from the disk.
+	// It is 0 before that library's goroutines begin.
+	scanTo uint64
+
 	peerTerm atomic.Uint64 // the highest term that a peer has shown
 	resigned atomic.Uint64 // a term whose leader has said that it no longer leads
 	campaign sync.Mutex    // held while acting on a nomination
@@ -64,6 +69,7 @@ func newCore(g *Group, tail position) (*core, error) {
 		inbox:     make(chan hraft.RPC, inboxSize),
 		graceEnds: time.Now().Add(firstVoterGrace),
 		tail:      tail,
+		scanTo:    tail.Index,
 		mark:      g.host.wal.Mark(),
 		followers: make(map[link.ID]*follower),
 		replies:   make(map[uint64]chan appendReply),

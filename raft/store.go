@@ -81,6 +81,10 @@ func (s *logStore) StoreLogs(entries []*hraft.Log) error {
 // GetLog halts the core if an entry cannot be read. hashicorp/raft would
 // panic on the error, so it gets a no-op, which a halted core cannot pass on.
 func (s *logStore) GetLog(index uint64, entry *hraft.Log) error {
+	if index < s.core.scanTo && !s.MayConfigure(index) {
+		*entry = hraft.Log{Index: index, Type: hraft.LogNoop}
+		return nil
+	}
 	err := s.Store.GetLog(index, entry)
 	if err == nil || errors.Is(err, hraft.ErrLogNotFound) && !s.core.halted() {
 		return err

@@ -28,8 +28,9 @@ func (transport) EncodePeer(id hraft.ServerID, _ hraft.ServerAddress) []byte { r
 func (transport) DecodePeer(b []byte) hraft.ServerAddress                    { return hraft.ServerAddress(b) }
 
 // SetHeartbeatHandler declines the fast path, which changes the term off the
-// main goroutine and can stamp an entry with another leader's.
-func (transport) SetHeartbeatHandler(func(hraft.RPC)) {}
+// main goroutine and can stamp an entry with another leader's. It is the last
+// call that hashicorp/raft makes as it starts.
+func (t transport) SetHeartbeatHandler(func(hraft.RPC)) { t.scanTo = 0 }
 
 // AppendEntriesPipeline declines pipelining, under which a backlog is sent
 // one batch per timeout.

@@ -2,5 +2,5 @@
 
 package vfs
 
-// Contiguous is Aligned for a long-lived buffer of large writes.
+// Contiguous is Aligned for a buffer of many large reads or writes.
 func Contiguous(n int) []byte { return Aligned(n) }

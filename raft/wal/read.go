@@ -99,7 +99,10 @@ func (w *window) readEntry(sources []source, out *hraft.Log) error {
 func (w *window) readRecord(seg *segment, off, size int) ([]byte, error) {
 	if w.seq != seg.seq || off < w.from || off+size > w.to {
 		from := alignDown(off)
-		to := min(max(off+size, from+readAhead), seg.end)
+		to := off + size
+		if size < readAhead/8 { // What follows a larger record is mostly other groups'.
+			to = min(from+readAhead, seg.end)
+		}
 		n := alignUp(to) - from
 		if n > len(w.buf) {
 			w.buf = vfs.Aligned(max(n, readAhead))

@@ -105,7 +105,7 @@ func (r *replay) run(m manifest) error {
 			size = vfs.Block
 		}
 		if size > len(r.buf) {
-			r.buf = vfs.Aligned(size)
+			r.buf = vfs.Contiguous(size)
 		}
 		data := r.buf[:size]
 		if _, err := seg.file.ReadAt(data, 0); err != nil {
@@ -192,7 +192,7 @@ func (r *replay) apply(k kind, body []byte, at extent) bool {
 		if r.pieces = append(r.pieces, at); k&unfinished != 0 {
 			return true
 		}
-		if o.kind == kindCopy {
+		if s.note(&o.Log); o.kind == kindCopy {
 			if s = &r.copies; s.pieces == nil || o.Index != s.next() {
 				s.slots, s.pieces = nil, map[uint64][]extent{}
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 
 	hraft "github.com/hashicorp/raft"
 )
@@ -33,11 +34,12 @@ type Store struct {
 	window window
 
 	// The rest is guarded by log.mu.
-	first    uint64 // index of slots[0]
-	slots    []slot
-	pieces   map[uint64][]extent // the further records of split entries
-	released uint64
-	settings map[string][]byte // durable values only
+	first          uint64 // index of slots[0]
+	slots          []slot
+	pieces         map[uint64][]extent // the further records of split entries
+	released       uint64
+	configurations []uint64          // every index that has held one since Open
+	settings       map[string][]byte // durable values only
 }
 
 var (
@@ -90,9 +92,23 @@ func (s *Store) StoreLogs(entries []*hraft.Log) error {
 			s.enqueueCut(e.Index)
 		}
 		s.released = min(s.released, max(e.Index, 1)-1)
+		s.note(e)
 		s.push(e.Index, slot{mark: l.enqueue(op{kindEntry, s.id, *e})})
 	}
 	return nil
+}
+
+// MayConfigure reports, without reading the entry, whether it may be a configuration.
+func (s *Store) MayConfigure(index uint64) bool {
+	s.log.mu.Lock()
+	defer s.log.mu.Unlock()
+	return slices.Contains(s.configurations, index)
+}
+
+func (s *Store) note(e *hraft.Log) {
+	if e.Type == hraft.LogConfiguration {
+		s.configurations = append(s.configurations, e.Index)
+	}
 }
 
 // DeleteRange deletes the entries from lo to hi inclusive, durably after a
