@@ -21,7 +21,8 @@ type follower struct {
 	busy       int        // appends or installs in progress
 	conn       *link.Conn // where it last answered; nil if it has been unavailable since
 	match      position
-	resting    bool      // see thrift.go
+	resting    bool // see thrift.go
+	roused     signal
 	told       uint64    // the highest commit index sent to it
 	level      time.Time // when it last acknowledged all that it had been told was committed
 	installing uint64    // the index of the snapshot that it is being sent
@@ -46,7 +47,7 @@ func (c *core) engage(id link.ID, term uint64) *follower {
 	f := c.followers[id]
 	if f == nil || f.term != term {
 		newer := f == nil || f.term < term
-		if f = (&follower{id: id, term: term}); newer {
+		if f = (&follower{id: id, term: term, roused: newSignal()}); newer {
 			c.followers[id] = f
 		}
 	}

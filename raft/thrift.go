@@ -31,7 +31,10 @@ func (c *core) restIfSpare(f *follower) {
 	if !c.excuse(f) {
 		return
 	}
-	<-c.host.beat.rest.end()
+	select {
+	case <-c.host.beat.rest.end():
+	case <-f.roused:
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	f.resting = false
@@ -55,6 +58,18 @@ func (c *core) excuse(f *follower) bool {
 	}
 	f.resting = level > voters/2
 	return f.resting
+}
+
+// Hasten is for a leader whose follower has a use for what is committed, and would
+// otherwise hear of it with a later append. It is a hint, and may have to be repeated.
+func (g *Group) Hasten(id link.ID) {
+	c := g.core.Load()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if f := c.followers[id]; f != nil && f.resting {
+		f.roused.raise()
+	}
+	g.review.raise()
 }
 
 // rest ends at the same time for all of a node's groups, so that a peer gets

@@ -109,6 +109,9 @@ func (s *Stage) Code(c *Coder) {
 type Trial struct {
 	Epoch Epoch
 	Time  int64
+	// Many says that more trials are likely, which the sender could run on a replica
+	// of its own if that had the holds.
+	Many bool
 	// Staged is the number of pieces that the replica must have loaded.
 	Staged uint32
 	// Revision changes when ops are taken back, which outdates any overlay.
@@ -126,6 +129,7 @@ type Trial struct {
 func (t *Trial) Code(c *Coder) {
 	t.Epoch.Code(c)
 	Number(c, &t.Time)
+	c.Bool(&t.Many)
 	Number(c, &t.Staged)
 	Number(c, &t.Revision)
 	Number(c, &t.From)

@@ -200,9 +200,14 @@ func (e *epoch) askHere(q *question) bool {
 	})
 }
 
+// fewTrips to a leader cost less than bringing this node's replica up to date.
+const fewTrips = 2
+
 func (e *epoch) askLeader(q *question) error {
 	p := q.part
 	if p.courier != nil && e.ask(q, func(trial *wire.Trial) (result wire.TrialResult) {
+		p.trips++
+		trial.Many = p.trips > fewTrips
 		if e.call(p, refuseAfter/2, wire.KindTrial, trial, &result) != nil {
 			return wire.TrialResult{}
 		}

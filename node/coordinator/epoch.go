@@ -56,6 +56,7 @@ type part struct {
 
 	unit     int    // of its last op
 	tried    int    // how much of Ops the overlay has run
+	trips    int    // trials sent to its leader
 	revision uint64 // counts the times that tried ops were taken back
 	staged   uint32 // pieces sent ahead
 	asked    bool   // the current unit has used a result from it

@@ -92,6 +92,12 @@ func (g *reign) rule() {
 	}
 }
 
+func (g *reign) hasten(follower link.ID) {
+	if r := g.replica; r.isBound() {
+		r.group.Hasten(follower)
+	}
+}
+
 func (g *reign) resign() {
 	g.end()
 	g.announceToAll(wire.KindResigned)
@@ -122,10 +128,8 @@ func (g *reign) enqueue(kind wire.ItemKind, body []byte, done func(result []byte
 		item.Token, g.callbacks[g.token] = g.token, done
 	}
 	g.queue = append(g.queue, item)
-	select {
-	case <-g.replica.bound:
+	if g.replica.isBound() { // or else rule will
 		g.replica.group.Wake()
-	default: // rule will
 	}
 }
 

@@ -56,6 +56,15 @@ func (r *Replica) Bind(group *raft.Group) {
 	close(r.bound)
 }
 
+func (r *Replica) isBound() bool {
+	select {
+	case <-r.bound:
+		return true
+	default:
+		return false
+	}
+}
+
 // Apply implements raft.StateMachine.
 func (r *Replica) Apply(e raft.Entry) {
 	r.mu.Lock()

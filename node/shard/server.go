@@ -96,7 +96,7 @@ func (s *Server) serveProposal(kind link.Kind, item wire.ItemKind, message func(
 	})
 }
 
-func (s *Server) serveTrial(_ link.ID, request []byte) ([]byte, error) {
+func (s *Server) serveTrial(from link.ID, request []byte) ([]byte, error) {
 	var env wire.Envelope
 	var trial wire.Trial
 	if wire.Decode(request, &env) != nil || wire.Decode(env.Body, &trial) != nil {
@@ -106,6 +106,9 @@ func (s *Server) serveTrial(_ link.ID, request []byte) ([]byte, error) {
 	s.inspect(env.Shard, func(e *engine.Shard) { result = e.Try(&trial) })
 	if !result.Current {
 		return nil, ErrNotLeader
+	}
+	if g := s.reignOf(env.Shard); g != nil && trial.Many {
+		g.hasten(from)
 	}
 	return wire.Encode(&result), nil
 }
