@@ -11,13 +11,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"quolist/node/cluster"
 	"quolist/node/config"
 	"quolist/node/control"
 	"quolist/node/found"
 	"quolist/node/gossip"
+	"quolist/node/web"
 	"quolist/raft/link"
 	"quolist/router"
 	"quolist/router/acl"
@@ -107,7 +106,7 @@ func run(ctx context.Context, c config.Config, version string, log *slog.Logger,
 	p.mesh = link.New(link.Config{Self: p.self.ID, Name: p.self.Name, Listener: socks.peers, Secret: []byte(c.PeerSecret), Log: log})
 	defer p.mesh.Close()
 	p.control = control.New(life, p.mesh, p.view, log)
-	if socks.http, err = p.secure(netutil.LimitListener(socks.http, maxHTTPConnections)); err != nil {
+	if socks.http, err = p.secure(web.Limit(socks.http, maxHTTPConnections)); err != nil {
 		return err
 	}
 	p.gossip, err = gossip.New(gossip.Config{
