@@ -140,11 +140,7 @@ func (c *conn) quit([][]byte) {
 
 func (c *conn) reset([][]byte) {
 	c.dropTransaction()
-	for _, pattern := range []bool{false, true} {
-		for name := range c.pubsub.names(pattern) {
-			c.leave(pattern, name)
-		}
-	}
+	c.leaveAll()
 	c.settings = settings{libName: c.libName, libVersion: c.libVersion}
 	c.logOut()
 	c.reply().Simple("RESET")

@@ -100,25 +100,40 @@ func (c *conn) subscribeTo(verb string, pattern bool, names [][]byte) {
 		p.channels, p.patterns = make(map[string]struct{}), make(map[string]struct{})
 	}
 	c.usesShards = true
-	for _, name := range names {
-		if _, ok := p.names(pattern)[string(name)]; !ok {
-			if p.count() >= maxSubscriptions {
-				c.reply().Error("ERR too many subscriptions")
-				return
-			}
-			if err := c.shards.Subscribe(pattern, name); err != nil {
-				c.reply().Error(err.Error())
-				return
-			}
-			p.names(pattern)[string(name)] = struct{}{}
-		}
+	added, fit := p.additions(pattern, names)
+	if err := c.shards.Subscribe(pattern, added); err != nil {
+		c.reply().Error(err.Error())
+		return
+	}
+	for _, name := range names[:fit] {
+		p.names(pattern)[string(name)] = struct{}{}
 		c.confirm(verb, name, true)
+	}
+	if fit < len(names) {
+		c.reply().Error("ERR too many subscriptions")
 	}
 }
 
+// additions returns how many of names fit within the limit, and the new ones among those.
+func (p *pubsub) additions(pattern bool, names [][]byte) (added []string, fit int) {
+	seen := map[string]bool{}
+	for i, arg := range names {
+		name := string(arg)
+		if _, has := p.names(pattern)[name]; has || seen[name] {
+			continue
+		}
+		if p.count()+len(added) >= maxSubscriptions {
+			return added, i
+		}
+		added, seen[name] = append(added, name), true
+	}
+	return added, len(names)
+}
+
 func (c *conn) unsubscribeFrom(verb string, pattern bool, names [][]byte) {
+	subscribed := c.pubsub.names(pattern)
 	if len(names) == 0 {
-		for _, name := range slices.Sorted(maps.Keys(c.pubsub.names(pattern))) {
+		for _, name := range slices.Sorted(maps.Keys(subscribed)) {
 			names = append(names, []byte(name))
 		}
 	}
@@ -130,16 +145,22 @@ func (c *conn) unsubscribeFrom(verb string, pattern bool, names [][]byte) {
 		c.writeOwn(len(c.round.out.Buf))
 		c.writeMail()
 	}
+	var left []string
 	for _, name := range names {
-		c.leave(pattern, string(name))
+		if _, ok := subscribed[string(name)]; ok {
+			delete(subscribed, string(name))
+			left = append(left, string(name))
+		}
 		c.confirm(verb, name, true)
 	}
+	c.shards.Unsubscribe(pattern, left) // the confirmations are not sent before it returns
 }
 
-func (c *conn) leave(pattern bool, name string) {
-	if _, ok := c.pubsub.names(pattern)[name]; ok {
-		delete(c.pubsub.names(pattern), name)
-		c.shards.Unsubscribe(pattern, []byte(name))
+// leaveAll ends every subscription, without confirmations.
+func (c *conn) leaveAll() {
+	for _, pattern := range []bool{false, true} {
+		c.shards.Unsubscribe(pattern, slices.Collect(maps.Keys(c.pubsub.names(pattern))))
+		clear(c.pubsub.names(pattern))
 	}
 }
 

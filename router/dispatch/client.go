@@ -187,9 +187,7 @@ func (c *Client) Close() {
 	c.drain()
 	c.Unwatch()
 	c.forget(c.pipeline.watches())
-	for s := range c.topics {
-		c.unsubscribe(s, nil)
-	}
+	c.unsubscribeAll()
 }
 
 var (

@@ -1,6 +1,9 @@
 package dispatch
 
 import (
+	"iter"
+	"maps"
+	"slices"
 	"strconv"
 
 	"quolist/engine/command"
@@ -25,38 +28,72 @@ func (d *Dispatcher) topicsOf(pattern bool) topics {
 	return d.topics[0]
 }
 
-// subscription returns the op that tells the control group the current count.
-func (d *Dispatcher) subscription(pattern bool, name string) []byte {
+// inRuns cuts names into groups that each fit one run.
+func inRuns(names []string) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		for rest := names; len(rest) > 0; {
+			n := 0
+			for size := 0; n < min(len(rest), runLength) && size < runBytes; n++ {
+				size += len(rest[n])
+			}
+			if !yield(rest[:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
+// counts returns the ops that tell the control group the names' current counts.
+// They must be posted before d.mu is released, or they could overtake newer ones.
+func (d *Dispatcher) counts(pattern bool, names []string) (ops []byte) {
 	kind := wire.ByChannel
 	if pattern {
 		kind = wire.ByPattern
 	}
-	count := strconv.Itoa(len(d.topicsOf(pattern)[name]))
-	op := wire.Op{Args: [][]byte{[]byte("_subscribe"), []byte(kind), []byte(name), []byte(count)}}
-	return op.Append(nil)
+	op := wire.Op{Flags: wire.Silent, Args: [][]byte{[]byte("_subscribe"), []byte(kind), nil, nil}}
+	for _, name := range names {
+		op.Args[2] = append(op.Args[2][:0], name...)
+		op.Args[3] = strconv.AppendInt(op.Args[3][:0], int64(len(d.topicsOf(pattern)[name])), 10)
+		ops = op.Append(ops)
+	}
+	return ops
 }
 
-// Subscribe returns once every later message for name will be delivered.
-func (c *Client) Subscribe(pattern bool, name []byte) error {
-	d, topic := c.dispatcher, string(name)
-	d.mu.Lock()
-	if d.lane(slot.Control).down() {
-		d.mu.Unlock()
-		return failure(wire.Event{Kind: refused})
-	}
-	all := d.topicsOf(pattern)
-	if all[topic] == nil {
-		all[topic] = map[*Client]struct{}{}
-	}
-	all[topic][c] = struct{}{}
-	c.topics[subscription{pattern, topic}] = struct{}{}
-	id := d.runLocked(c, slot.Control, wire.Run, 0, d.subscription(pattern, topic))
-	d.mu.Unlock()
-	if n := c.await(id); n.Kind != wire.Done {
-		c.Unsubscribe(pattern, name)
-		return failure(wire.Event{Kind: refused})
+// Subscribe returns once every later message for the names will be delivered. The
+// client must have none of them yet, and has none after an error.
+func (c *Client) Subscribe(pattern bool, names []string) error {
+	sent := 0
+	for group := range inRuns(names) {
+		id, ok := c.subscribe(pattern, group)
+		if ok {
+			sent += len(group)
+		}
+		if !ok || c.await(id).Kind != wire.Done {
+			c.unsubscribe(pattern, names[:sent], false)
+			return failure(wire.Event{Kind: refused})
+		}
 	}
 	return nil
+}
+
+// subscribe returns the id of the run that says so, unless the control group is down.
+func (c *Client) subscribe(pattern bool, names []string) (id uint64, ok bool) {
+	d := c.dispatcher
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.lane(slot.Control).down() {
+		return 0, false
+	}
+	all := d.topicsOf(pattern)
+	for _, name := range names {
+		if all[name] == nil {
+			all[name] = map[*Client]struct{}{}
+		}
+		all[name][c] = struct{}{}
+		c.topics[subscription{pattern, name}] = struct{}{}
+	}
+	return d.runLocked(c, slot.Control, wire.Run, 0, d.counts(pattern, names)), true
 }
 
 type subscription struct {
@@ -64,39 +101,58 @@ type subscription struct {
 	name    string
 }
 
-// Unsubscribe stops deliveries for name at once.
-func (c *Client) Unsubscribe(pattern bool, name []byte) {
-	if id, ok := c.unsubscribe(subscription{pattern, string(name)}, c); ok {
-		c.await(id) // so that a later PUBLISH does not count this client
+// Unsubscribe stops deliveries for the names. Unless the control group is out of
+// reach, no PUBLISH that starts afterwards counts this client.
+func (c *Client) Unsubscribe(pattern bool, names []string) { c.unsubscribe(pattern, names, true) }
+
+func (c *Client) unsubscribe(pattern bool, names []string, wait bool) {
+	for group := range inRuns(names) {
+		if id, ok := c.leaveTopics(pattern, group, wait); ok && c.await(id).Kind != wire.Done {
+			// The run may have been withdrawn, and the counts must arrive some time.
+			wait = false
+			c.leaveTopics(pattern, group, wait)
+		}
 	}
 }
 
-// unsubscribe returns the id of the run that says so, if there is one for waiter.
-func (c *Client) unsubscribe(s subscription, waiter *Client) (id uint64, ok bool) {
-	if _, subscribed := c.topics[s]; !subscribed {
-		return 0, false
-	}
-	delete(c.topics, s)
+// leaveTopics returns the id of the run that says so, if there is one to wait for.
+func (c *Client) leaveTopics(pattern bool, names []string, wait bool) (id uint64, ok bool) {
 	d := c.dispatcher
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	all := d.topicsOf(s.pattern)
-	if delete(all[s.name], c); len(all[s.name]) == 0 {
-		delete(all, s.name)
+	all := d.topicsOf(pattern)
+	for _, name := range names {
+		delete(c.topics, subscription{pattern, name})
+		if delete(all[name], c); len(all[name]) == 0 {
+			delete(all, name)
+		}
 	}
-	ops := d.subscription(s.pattern, s.name)
-	if waiter == nil || !d.lane(slot.Control).attached {
+	ops := d.counts(pattern, names)
+	if !wait || !d.lane(slot.Control).attached {
 		d.tell(slot.Control, ops)
 		return 0, false
 	}
-	return d.runLocked(waiter, slot.Control, wire.Run, 0, ops), true
+	return d.runLocked(c, slot.Control, wire.Run, 0, ops), true
+}
+
+// unsubscribeAll is for a client that is closing, and so does not wait.
+func (c *Client) unsubscribeAll() {
+	for _, pattern := range []bool{false, true} {
+		var names []string
+		for s := range c.topics {
+			if s.pattern == pattern {
+				names = append(names, s.name)
+			}
+		}
+		c.unsubscribe(pattern, names, false)
+	}
 }
 
 // resubscribe tells a new session of the old one's subscribers.
 func (d *Dispatcher) resubscribe() {
 	for _, pattern := range []bool{false, true} {
-		for name := range d.topicsOf(pattern) {
-			d.tell(slot.Control, d.subscription(pattern, name))
+		for group := range inRuns(slices.Collect(maps.Keys(d.topicsOf(pattern)))) {
+			d.tell(slot.Control, d.counts(pattern, group))
 		}
 	}
 }

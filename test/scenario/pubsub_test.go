@@ -1,12 +1,15 @@
 package scenario
 
 import (
+	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 
 	"quolist/engine/slot"
 	"quolist/test/client"
 	"quolist/test/cluster"
+	"quolist/test/proc"
 )
 
 func TestMessagesArriveOnceAndInOrderThroughFailovers(t *testing.T) {
@@ -62,4 +65,46 @@ func TestAMessageFollowsItsTransactionsWrites(t *testing.T) {
 		subscriber.Want(`["message" "done" %q]`, key)
 		reader.Send("GET %s", key).Want(`"%d"`, i)
 	}
+}
+
+func TestOneCommandSubscribesToThousandsOfNames(t *testing.T) {
+	t.Parallel()
+	const names = 9000 // more than two runs
+	_, router := start(t, cluster.Options{})
+	subscriber, other := router.Connect(), router.Connect()
+	var list strings.Builder
+	for i := range names {
+		list.WriteString(" c" + strconv.Itoa(i))
+	}
+	subscribe := func(verb string, before int) {
+		subscriber.Send("%s c0%s", verb, list.String()).Want(`[%q "c0" %d]`, verb, before+1)
+		for i := range names {
+			subscriber.Want(`[%q "c%d" %d]`, verb, i, before+i+1)
+		}
+	}
+	subscribe("subscribe", 0)
+	subscribe("psubscribe", names)
+	other.Send("PUBLISH c8999 last").Want("2")
+	subscriber.Want(`["message" "c8999" "last"]`)
+	subscriber.Want(`["pmessage" "c8999" "c8999" "last"]`)
+
+	subscriber.Send("UNSUBSCRIBE%s c0", list.String())
+	for i := range names + 1 {
+		subscriber.Want(`["unsubscribe" "c%d" %d]`, i%names, max(names, 2*names-i-1))
+	}
+	other.Send("PUBSUB CHANNELS").Want("[]")
+	other.Send("PUBSUB NUMPAT").Want("%d", names)
+	subscriber.Send("RESET").Receive()
+	other.Send("PUBSUB NUMPAT").Want("0")
+
+	subscribe("subscribe", 0)
+	if err := subscriber.Conn.Close(); err != nil {
+		t.Fatal(err)
+	}
+	proc.Eventually(t, "the closed connection's channels to go", func() error {
+		if left := other.Do("PUBSUB CHANNELS").String(); left != "[]" {
+			return fmt.Errorf("still %.100s", left)
+		}
+		return nil
+	})
 }
