@@ -107,3 +107,16 @@ func (r *runner) patternCount([][]byte) {
 	}
 	r.ctx.Out.Int(int64(len(largest) + len(others)))
 }
+
+// namesWalked is how many names patternCount, or else channels, has to look at.
+func (s *Shard) namesWalked(patterns bool) (n int) {
+	largest := 0
+	for _, sess := range s.sessions {
+		if patterns {
+			n, largest = n+len(sess.patterns), max(largest, len(sess.patterns))
+		} else {
+			n += len(sess.channels)
+		}
+	}
+	return n - largest
+}

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"encoding/binary"
+
 	"quolist/engine/command"
 	"quolist/engine/keyspace"
 	"quolist/engine/wire"
@@ -10,6 +12,14 @@ import (
 // shard, so it is done on a copy.
 const largeRead = 16 << 20
 
+// nameCost is what looking at one key's or channel's name counts for, in those bytes.
+const nameCost = 256
+
+var (
+	channelsSpec = command.Named("pubsub|channels")
+	numPatSpec   = command.Named("pubsub|numpat")
+)
+
 // The ages that a read reports include the time since the last entry. That is taken
 // from the wall clock, which may have been stepped, so at most this many milliseconds.
 const unloggedAge = 1000
@@ -17,26 +27,35 @@ const unloggedAge = 1000
 // Read answers a run of reads without the log, appending one event. The caller
 // must have confirmed its leadership since the run arrived.
 //
-// A run that may take long is not answered at once. Read then returns a function
-// that makes the event, for the caller to call while the shard goes on.
+// A run that may take long, or whose replies are too large to copy, is not added to
+// events. Read then returns a function that gives the event, for the caller to call
+// while the shard goes on.
 func (s *Shard) Read(events []byte, req wire.Request, now int64) (grown []byte, later func() []byte) {
 	r := &s.reader
 	r.startOn(s.keys, now)
 	r.ctx.Clock += min(max(now-s.now, 0), unloggedAge) * keyspace.Millisecond
-	ops, size := r.readable(req.Ops)
+	ops, long := r.readable(req.Ops)
 	s.readSeed++
 	seed := uint64(now)<<20 ^ s.readSeed<<10
-	if size < largeRead {
-		return r.read(events, req.ID, ops, seed), nil
+	if long {
+		var apart runner
+		apart.ctx.Keys, apart.ctx.Owned, apart.ctx.Now, apart.ctx.Clock = s.keys.Clone(), new(s.owned), now, r.ctx.Clock
+		return events, func() []byte { return apart.read(req.ID, ops, seed) }
 	}
-	var apart runner
-	apart.ctx.Keys, apart.ctx.Now, apart.ctx.Clock = s.keys.Clone(), now, r.ctx.Clock
-	return events, func() []byte { return apart.read(nil, req.ID, ops, seed) }
+	event := r.read(req.ID, ops, seed)
+	if len(event) > keepReplies {
+		r.ctx.Out.Buf = nil
+		return events, func() []byte { return event }
+	}
+	return append(events, event...), nil
 }
 
-// readable returns the ops at the start of a run that need no log, and the size
-// of the values that they may have to walk.
-func (r *runner) readable(all []byte) (ops []byte, size int64) {
+// readable returns the ops at the start of a run that need no log, and whether they
+// should run on a copy.
+func (r *runner) readable(all []byte) (ops []byte, long bool) {
+	var size int64
+	// A copy has only the keys. Ops that need more stay, in runs that are kept short.
+	stays := false
 	for rest := all; len(rest) > 0; {
 		var ok bool
 		if rest, ok = r.next(rest); !ok || r.spec == nil || r.spec.Is(command.Write|command.Blocking) {
@@ -44,32 +63,57 @@ func (r *runner) readable(all []byte) (ops []byte, size int64) {
 		}
 		ok = r.admit() == admitted
 		r.expired(func([]byte) { ok = false })
-		// A keyless op needs the shard's own state, so it cannot join a copy.
-		if !ok || len(r.keys) == 0 && len(ops) > 0 {
+		if !ok {
 			break
 		}
-		if ops = all[:len(all)-len(rest)]; len(r.keys) == 0 {
+		cost, needsShard := r.readCost(), stays || r.spec.Is(command.System|command.Internal)
+		if needsShard && len(ops) > 0 && size+cost >= largeRead {
 			break
 		}
-		if r.spec.Is(command.Fast) {
-			continue
-		}
-		if e := r.ctx.Keys.Find(int(r.op.DB), r.op.Args[r.keys[0]], r.ctx.Now); e != nil {
-			size += e.Bytes()
-		}
+		ops, size, stays = all[:len(all)-len(rest)], size+cost, needsShard
 	}
-	return ops, size
+	return ops, size >= largeRead && !stays
 }
 
-func (r *runner) read(events []byte, id uint64, ops []byte, seed uint64) []byte {
+// readCost estimates the bytes that the current op may have to walk.
+func (r *runner) readCost() int64 {
+	switch {
+	case r.spec.Is(command.Fast):
+	case r.spec == scanSpec:
+		options, _ := command.ParseScan(r.op.Args[2:], "type") // with an error it walks nothing
+		keys, _ := r.ctx.Keys.Len(int(r.op.DB))
+		return nameCost * int64(min(options.Count, keys))
+	case r.spec == channelsSpec, r.spec == numPatSpec:
+		return nameCost * int64(r.shard.namesWalked(r.spec == numPatSpec))
+	case len(r.keys) > 0:
+		if e := r.ctx.Keys.Find(int(r.op.DB), r.op.Args[r.keys[0]], r.ctx.Now); e != nil {
+			return e.Bytes()
+		}
+	}
+	return 0
+}
+
+// eventRoom is enough for the fields of an event that precede its Data.
+const eventRoom = 4 * binary.MaxVarintLen64
+
+// read runs ops and returns their encoded event, which lies in r's buffer. Data is
+// an event's last field, so the others are put in front of the replies where they are.
+func (r *runner) read(id uint64, ops []byte, seed uint64) []byte {
+	var room [eventRoom]byte
+	out := &r.ctx.Out
+	out.Buf = append(out.Buf, room[:]...)
 	event := wire.Event{Kind: wire.NeedsLog, ID: id}
-	for len(ops) > 0 && len(r.ctx.Out.Buf) < replyBudget {
+	for len(ops) > 0 && len(out.Buf) < replyBudget {
 		ops, _ = r.next(ops)
 		seed++
 		r.perform(seed, false)
-		event.Kind, event.Data = wire.Done, r.ctx.Out.Buf
+		event.Kind = wire.Done
 	}
-	c := wire.Encoder(events)
+	c := wire.Encoder(room[:0])
 	event.Code(&c)
-	return c.Buffer()
+	head := c.Buffer()
+	head = binary.AppendUvarint(head[:len(head)-1], uint64(len(out.Buf)-eventRoom)) // in place of the length 0
+	encoded := out.Buf[eventRoom-len(head):]
+	copy(encoded, head)
+	return encoded
 }

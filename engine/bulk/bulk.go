@@ -16,13 +16,17 @@ func Append(dst, src []byte) []byte {
 }
 
 //go:noinline
-func appendLarge(dst, src []byte) []byte {
+func appendLarge(dst, src []byte) []byte { return appendPieces(Grow(dst, len(src)), src) }
+
+// Grow is slices.Grow in short, interruptible steps.
+func Grow(dst []byte, n int) []byte {
+	need := len(dst) + n
+	if need <= cap(dst) {
+		return dst
+	}
 	// The room to spare is for the few bytes that usually follow, whose plain
 	// append would otherwise copy everything again.
-	if need := len(dst) + len(src); need > cap(dst) {
-		dst = appendPieces(make([]byte, 0, max(need+piece/8, len(dst)+len(dst)/2)), dst)
-	}
-	return appendPieces(dst, src)
+	return appendPieces(make([]byte, 0, max(need+min(need, piece)/8, len(dst)+len(dst)/2)), dst)
 }
 
 func appendPieces(dst, src []byte) []byte {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"quolist/engine/bulk"
 	"quolist/engine/command"
 	"quolist/engine/keyspace"
 )
@@ -104,16 +105,18 @@ func (s *String) Value() []byte {
 // as zero.
 func (s *String) AppendRange(dst []byte, from, to int) []byte {
 	start := len(dst)
-	dst = slices.Grow(dst, to-from)[:start+to-from]
+	dst = bulk.Grow(dst, to-from)[:start+to-from]
 	out := dst[start:]
-	clear(out)
 	if s.paged == nil {
-		copy(out, s.flat[min(from, len(s.flat)):])
+		clear(out[copy(out, s.flat[min(from, len(s.flat)):]):])
 		return dst
 	}
 	for at := from; at < to; at += pageSize - at%pageSize {
+		part := out[at-from : min(at+pageSize-at%pageSize, to)-from]
 		if p, ok := s.paged.tree.get(page{number: at / pageSize}); ok {
-			copy(out[at-from:], p.data[at%pageSize:])
+			copy(part, p.data[at%pageSize:])
+		} else {
+			clear(part)
 		}
 	}
 	return dst

@@ -6,6 +6,7 @@ import (
 
 	"quolist/engine/command"
 	"quolist/engine/keyspace"
+	"quolist/engine/resp"
 )
 
 type list = keyspace.ListValue
@@ -117,12 +118,26 @@ func lrange(c *Context, args [][]byte) error {
 		return nil
 	}
 	for element := range l.Forward(from) {
+		if c.Out.Room() < resp.BulkSize(len(element)) {
+			c.Out.Grow(rangeSize(l, from, to))
+		}
 		c.Out.Bulk(element)
 		if from++; from == to {
 			break
 		}
 	}
 	return nil
+}
+
+// rangeSize is how many bytes of a reply the positions [from, to) take.
+func rangeSize(l *list, from, to int) (size int) {
+	for element := range l.Forward(from) {
+		size += resp.BulkSize(len(element))
+		if from++; from == to {
+			break
+		}
+	}
+	return size
 }
 
 func ltrim(c *Context, args [][]byte) error {

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"quolist/engine/bulk"
 	"quolist/engine/command"
 	"quolist/engine/keyspace"
 )
@@ -26,7 +27,7 @@ func dumpPiece(c *Context, args [][]byte) error {
 		c.Out.Null()
 		return nil
 	}
-	header := []byte{byte(e.Value().Type()), 0}
+	header := append(bulk.Grow(nil, payloadHeader+int(min(e.Bytes(), payloadSize))), byte(e.Value().Type()), 0)
 	if len(args[2]) == 0 {
 		header[1] = 1
 	}

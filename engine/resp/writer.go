@@ -28,6 +28,21 @@ type Writer struct {
 	RESP3 bool
 }
 
+// BulkSize is how many bytes Bulk writes for a string of n.
+func BulkSize(n int) int {
+	size := n + len("$0\r\n\r\n")
+	for ; n >= 10; n /= 10 {
+		size++
+	}
+	return size
+}
+
+// Room is how many bytes can be written before Buf has to be copied.
+func (w *Writer) Room() int { return cap(w.Buf) - len(w.Buf) }
+
+// Grow makes room for n bytes.
+func (w *Writer) Grow(n int) { w.Buf = bulk.Grow(w.Buf, n) }
+
 // OK writes the status OK.
 func (w *Writer) OK() { w.Buf = redcon.AppendOK(w.Buf) }
 
@@ -62,6 +77,11 @@ func (w *Writer) BulkString(s string) { w.Buf = redcon.AppendBulkString(w.Buf, s
 // Bulks writes an array of binary-safe strings.
 func (w *Writer) Bulks(all [][]byte) {
 	w.Array(len(all))
+	size := 0
+	for _, b := range all {
+		size += BulkSize(len(b))
+	}
+	w.Grow(size)
 	for _, b := range all {
 		w.Bulk(b)
 	}
