@@ -27,7 +27,8 @@ func fromEnd(l *list, end End, depth int) int {
 }
 
 // rotated returns the records of the elements that m is about to move within one
-// list, at the positions where they will land.
+// list, at the positions where they will land. The outermost comes last, since a
+// ledger keeps its index only while records are added at its ends.
 func rotated(l *list, m command.Move) (entries []ledger.Entry) {
 	if l.Records() == nil {
 		return nil
@@ -43,6 +44,9 @@ func rotated(l *list, m command.Move) (entries []ledger.Entry) {
 		}
 		e.Position = fromEnd(l, endOf(m.ToLeft), depth)
 		entries = append(entries, e)
+	}
+	if m.Reverses() {
+		slices.Reverse(entries)
 	}
 	return entries
 }
@@ -102,48 +106,16 @@ func qtouch(c *Context, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	oldest := oldestEqual(l, args[2])
+	var oldest ledger.Entry
+	if l != nil {
+		oldest = l.OldestEqual(args[2])
+	}
 	if oldest.InFlight {
 		l.Record(oldest.Position, oldest.Record, c.Clock)
 		c.changed(args[1], e)
 	}
 	c.Out.Flag(oldest.InFlight)
 	return nil
-}
-
-// recordCost is about how many elements can be compared in the time that it takes to
-// reach the next oldest record and its element.
-const recordCost = 256
-
-// oldestEqual returns the record of the element that has been in flight longest of
-// those equal to wanted, or the zero Entry.
-//
-// A job is touched because it has run for long, so it is usually among the oldest.
-// Those are tried first, for no longer than a search of the whole list would take.
-func oldestEqual(l *list, wanted []byte) (oldest ledger.Entry) {
-	if l == nil || l.Records() == nil {
-		return oldest
-	}
-	flying, _ := l.Records().InFlight()
-	if tries := l.Len() / recordCost; tries > 0 {
-		for e := range l.Records().Oldest() {
-			if bytes.Equal(l.At(e.Position), wanted) {
-				return e
-			}
-			if flying, tries = flying-1, tries-1; tries == 0 {
-				break
-			}
-		}
-	}
-	if flying == 0 {
-		return oldest
-	}
-	for _, position := range (listSearch{rank: 1}).find(l, wanted) {
-		if found := l.Records().At(int(position)); found.InFlight && (!oldest.InFlight || found.Since < oldest.Since) {
-			oldest = found
-		}
-	}
-	return oldest
 }
 
 func qpending(c *Context, args [][]byte) (err error) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// The list is long enough for QTOUCH to try the oldest records before it searches.
+// QTOUCH goes through a few records one by one, and makes an index of many.
 func TestTouchesAndReclaimsInALongList(t *testing.T) {
 	for _, flying := range []int{3, 1500} {
 		s, r := newServer(), rand.New(rand.NewPCG(1, uint64(flying)))
@@ -20,7 +20,10 @@ func TestTouchesAndReclaimsInALongList(t *testing.T) {
 			s.do("RPUSH jobs " + byAge[len(byAge)-1])
 			s.do("LMOVE jobs working LEFT " + []string{"LEFT", "RIGHT"}[r.IntN(2)])
 		}
-		for range 300 {
+		for i := range 300 {
+			if i%10 == 0 { // a rotation keeps each element's time
+				s.do("LMOVEM working working " + []string{"LEFT RIGHT", "RIGHT LEFT"}[r.IntN(2)] + " COUNT 5 " + []string{"OBO", "BULK"}[r.IntN(2)])
+			}
 			job := []string{byAge[0], byAge[r.IntN(min(flying, 20))], byAge[r.IntN(flying)], "idle", "absent"}[r.IntN(5)]
 			at := slices.Index(byAge, job)
 			if touched := s.call(t, "QTOUCH", "working", job).Int == 1; touched != (at >= 0) {

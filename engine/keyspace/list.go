@@ -48,15 +48,18 @@ func (l *ListValue) Record(i int, r policy.Record, clock int64) {
 	if l.records == nil {
 		l.records = ledger.New(clock)
 	}
-	l.records.Set(i, r, clock)
+	l.records.Set(i, r, clock, l)
 }
+
+// OldestEqual is Ledger.OldestEqual, and so needs a list that may be changed.
+func (l *ListValue) OldestEqual(wanted []byte) ledger.Entry { return l.records.OldestEqual(wanted, l) }
 
 // Restore puts back entries, at their new positions and with their old times, that
 // were taken out of records, which the list had at that time.
 func (l *ListValue) Restore(records *ledger.Ledger, entries []ledger.Entry) {
 	for _, e := range entries {
 		l.records = records
-		records.Restore(e)
+		records.Restore(e, l)
 	}
 }
 

@@ -39,6 +39,7 @@ func (e *Entry) code(c *wire.Coder) {
 // Load adds the next piece that Dump gave, and reports whether it makes sense for
 // a list of the given length.
 func (l *Ledger) Load(piece []byte, length int) bool {
+	l.index = nil
 	c := wire.Decoder(piece)
 	wire.Number(&c, &l.zero)
 	wire.Number(&c, &l.next)
@@ -48,7 +49,7 @@ func (l *Ledger) Load(piece []byte, length int) bool {
 		if e.Deliveries == 0 || e.Position < l.root.span() || e.Position >= length || e.InFlight && (e.Since < 0 || e.Since >= l.next) {
 			return false
 		}
-		l.put(e.Position, e.Record, e.Since)
+		l.put(e.Position, e.Record, e.Since, nil)
 	}
 	return !c.Failed() && l.root != nil && l.next >= 0 && l.next < never/2
 }

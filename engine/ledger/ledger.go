@@ -1,9 +1,9 @@
 // Package ledger keeps records for some of a list's positions.
 //
-// It never sees the elements, so equal ones have records of their own. Its memory
+// It does not keep the elements, and equal ones have records of their own. Its memory
 // follows the number of records, not the length of the list. Following a change to
-// the list, and finding the record that has been in flight for longest, each take
-// O(log records).
+// the list, and finding the record that has been in flight for longest, of all or of
+// those with a given element, each take O(log records).
 //
 // Times are microseconds on the shard's clock. No two records have the same one,
 // so "oldest" does not depend on the shape of the tree.
@@ -29,7 +29,12 @@ type Ledger struct {
 	// Nodes count time from zero, so changing clocks is changing this one number.
 	zero int64
 	next int64 // the least time not given out yet, from zero
+
+	index *index // nil until OldestEqual needs one
 }
+
+// Elements is the list whose records a Ledger keeps.
+type Elements interface{ At(position int) []byte }
 
 // Entry is a record with its place and, if it is in flight, since when.
 type Entry struct {
@@ -47,7 +52,7 @@ func (l *Ledger) Clone() *Ledger {
 		return nil
 	}
 	clone := *l
-	clone.owner = new(owner)
+	clone.owner, clone.index = new(owner), l.index.clone()
 	return &clone
 }
 
@@ -59,12 +64,14 @@ func (l *Ledger) Len() int {
 	return int(l.root.records)
 }
 
-// Bytes estimates the memory held.
+// Bytes estimates the memory held. It counts an index even if there is none, so as
+// to be the same for equal ledgers.
 func (l *Ledger) Bytes() int64 {
 	if l == nil {
 		return 0
 	}
-	return int64(unsafe.Sizeof(*l)) + int64(l.Len())*int64(unsafe.Sizeof(node{}))
+	flying, _ := l.InFlight()
+	return int64(unsafe.Sizeof(*l)) + int64(l.Len())*int64(unsafe.Sizeof(node{})) + int64(flying)*flightBytes
 }
 
 // InFlight counts the records in flight and, if there are any, gives the oldest's time.
@@ -92,6 +99,9 @@ func (l *Ledger) splice(from, to, added int, first *node) {
 	before, rest := o.split(l.root, from)
 	start := before.span()
 	gone, after := o.split(rest, to-start)
+	if l.index != nil && !l.index.follow(before, gone, after, first) {
+		l.index = nil
+	}
 	if first != nil {
 		first.gap = from - start
 		before = o.join(before, first.sum())
@@ -101,23 +111,27 @@ func (l *Ledger) splice(from, to, added int, first *node) {
 
 // Set gives a position a record that is not zero. A flight begins now, or just
 // after the last one did.
-func (l *Ledger) Set(position int, r policy.Record, now int64) {
+func (l *Ledger) Set(position int, r policy.Record, now int64, list Elements) {
 	if r.InFlight {
 		l.next = max(now-l.zero, l.next) + 1
 	}
-	l.put(position, r, l.next-1)
+	l.put(position, r, l.next-1, list)
 }
 
 // Restore adds an Entry that this ledger gave and no longer has, keeping its time.
-func (l *Ledger) Restore(e Entry) { l.put(e.Position, e.Record, e.Since-l.zero) }
+func (l *Ledger) Restore(e Entry, list Elements) { l.put(e.Position, e.Record, e.Since-l.zero, list) }
 
-func (l *Ledger) put(position int, r policy.Record, at int64) {
+// put needs list only if there is an index.
+func (l *Ledger) put(position int, r policy.Record, at int64, list Elements) {
 	var seed [8]byte
 	l.made++
 	binary.LittleEndian.PutUint64(seed[:], l.made)
 	n := &node{owner: l.owner, at: never, deliveries: r.Deliveries, priority: uint32(xxhash.Sum64(seed[:]))}
 	if r.InFlight {
 		n.at, n.origin = at, unique.Make(origin{r.Source, r.Left})
+		if l.index != nil {
+			n.hash = hashOf(list.At(position))
+		}
 	}
 	l.splice(position, position+1, 1, n)
 }

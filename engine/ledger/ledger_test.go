@@ -53,7 +53,7 @@ func TestLedgerMatchesAModel(t *testing.T) {
 			if choice < 7 {
 				m[at].InFlight, m[at].Source, m[at].Left, m[at].Since = true, "jobs", choice < 3, now
 			}
-			l.Set(at, m[at].Record, now)
+			l.Set(at, m[at].Record, now, nil)
 		case choice < 18:
 			to, added := min(at+random.IntN(4), len(m)), random.IntN(3)+max(0, 100-len(m))
 			l.Splice(at, to, added)
@@ -70,7 +70,7 @@ func TestLedgerMatchesAModel(t *testing.T) {
 
 func TestLoadRefusesRecordsOutsideTheList(t *testing.T) {
 	l := New(0)
-	l.Set(5, policy.Record{Deliveries: 1}, 0)
+	l.Set(5, policy.Record{Deliveries: 1}, 0, nil)
 	piece, _ := l.Dump(nil, 0, 100)
 	if New(0).Load(piece, 5) || l.Load(piece, 6) || New(0).Load(piece[:2], 6) {
 		t.Error("a record past the end, a repeated one or an empty piece was accepted")

@@ -30,6 +30,10 @@ type node struct {
 	deliveries  uint32
 	priority    uint32
 
+	// These have a meaning only while the ledger has an index.
+	label int64  // rises with the position but, unlike that, stays as it is
+	hash  uint64 // of the element, if it is in flight
+
 	// Of the whole subtree.
 	length          int // elements up to its last record
 	oldest          int64
@@ -128,4 +132,30 @@ func (n *node) walk(base, from int, visit func(position int, n *node) bool) bool
 		return false
 	}
 	return n.right.walk(own+1, from, visit)
+}
+
+func (n *node) first() *node {
+	for n.left != nil {
+		n = n.left
+	}
+	return n
+}
+
+func (n *node) last() *node {
+	for n.right != nil {
+		n = n.right
+	}
+	return n
+}
+
+// labelled returns the record with a label that is in the subtree, and its position.
+func (n *node) labelled(label int64) (position int, found *node) {
+	for n.label != label {
+		if label < n.label {
+			n = n.left
+		} else {
+			position, n = position+n.position()+1, n.right
+		}
+	}
+	return position + n.position(), n
 }
