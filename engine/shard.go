@@ -123,7 +123,7 @@ func (s *Shard) applyItem(index, term uint64, item wire.Item, host Host) ([]byte
 		s.attend(dueLook)
 		return nil, nil
 	case wire.ItemStep:
-		return decoded(item.Body, s.step)
+		return decoded(item.Body, s.stepAndSweep)
 	case wire.ItemStage:
 		return decoded(item.Body, s.stage)
 	case wire.ItemCommit:
@@ -174,15 +174,30 @@ func (s *Shard) sweep() []byte {
 	if s.dropLapsed(); s.holds.all {
 		return nil
 	}
-	freed := 0
-	s.keys.Sweep(s.now, sweepLimit, s.holds.has, func(db int, key []byte) {
-		freed++
-		s.changed(db, key)
-	})
-	if freed < sweepLimit {
+	if s.freeExpired(s.holds.has) < sweepLimit {
 		return nil
 	}
 	return Accepted
+}
+
+// stepAndSweep is step. One epoch after another may hold the whole shard, so that
+// no sweep ever finds it free. Such a hold starts with one, before its epoch can
+// have seen any key.
+func (s *Shard) stepAndSweep(step *wire.Step) []byte {
+	starts := step.Epoch.After(s.holds.epoch)
+	result := s.step(step)
+	if starts && step.HoldAll && s.anyExpired(s.now) {
+		s.freeExpired(func(_ int, key []byte) bool { return s.holds.slots.Has(key) })
+	}
+	return result
+}
+
+func (s *Shard) freeExpired(skip func(db int, key []byte) bool) (freed int) {
+	s.keys.Sweep(s.now, sweepLimit, skip, func(db int, key []byte) {
+		freed++
+		s.changed(db, key)
+	})
+	return freed
 }
 
 // SweepDue reports whether a sweep at the given time may find work.
