@@ -11,8 +11,9 @@ import (
 	"quolist/node/cluster"
 )
 
-// redriveBatch is how many elements one atomic move takes.
-const redriveBatch = 500
+// One atomic move takes as many elements as should make redriveBytes, judging by
+// the move before, and at most maxRedrive.
+const firstRedrive, maxRedrive, redriveBytes = 500, 8000, 1 << 20
 
 func (a *app) queueRedriveCommand() *cobra.Command {
 	var right bool
@@ -49,16 +50,28 @@ func (a *app) queueRedriveCommand() *cobra.Command {
 // elements that fail again at once.
 func redrive(ctx context.Context, data *redis.Client, from, to, end string) (moved int64, err error) {
 	total, err := data.LLen(ctx, from).Result()
-	for batch := int64(redriveBatch); err == nil && moved < total; {
-		var elements []any
-		elements, err = data.Do(ctx, "LMOVEM", from, to, "LEFT", end, "COUNT", min(batch, total-moved), "OBO").Slice()
+	for batch, limit := int64(firstRedrive), int64(maxRedrive); err == nil && moved < total; {
+		var elements []string
+		batch = min(batch, limit, total-moved)
+		elements, err = data.Do(ctx, "LMOVEM", from, to, "LEFT", end, "COUNT", batch, "OBO").StringSlice()
 		moved += int64(len(elements))
 		switch {
 		case errors.Is(err, redis.Nil):
 			return moved, nil
 		case redis.HasErrorPrefix(err, "QFULL") && batch > 1: // fewer may fit
-			batch, err = batch/2, nil
+			limit, err = batch/2, nil
+		default:
+			batch = nextRedrive(elements)
 		}
 	}
 	return moved, err
+}
+
+// nextRedrive sizes the move that follows one of these elements.
+func nextRedrive(elements []string) int64 {
+	size := int64(1)
+	for _, element := range elements {
+		size += int64(len(element))
+	}
+	return max(1, int64(len(elements))*redriveBytes/size)
 }

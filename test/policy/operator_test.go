@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"strconv"
 	"testing"
 	"time"
 
@@ -42,6 +43,23 @@ func TestRedriveStopsAtMaxLength(t *testing.T) {
 	conn.Send("RPOP %s 5", jobs).Want(`["a" "b" "c"]`)
 	ctl(t, c, 0, "moved 2 elements", "queue redrive %s %s --right", dead, jobs)
 	conn.Send("LRANGE %s 0 -1", jobs).Want(`["d" "e"]`)
+}
+
+func TestRedriveKeepsTheOrderOfALongList(t *testing.T) {
+	c, conn := start(t, false)
+	dead, jobs := c.Key(1, "dead"), c.Key(2, "jobs")
+	push := []string{"RPUSH", dead}
+	for i := range 10_000 {
+		push = append(push, strconv.Itoa(i))
+	}
+	conn.Pipeline(push)
+	want := conn.Do("LRANGE %s 0 9000", dead).String()
+	conn.Do("QPOLICY SET %s MAX-LENGTH 9001", jobs)
+	ctl(t, c, 1, "stopped after 9001 elements", "queue redrive %s %s --right", dead, jobs)
+	if got := conn.Do("LRANGE %s 0 -1", jobs).String(); got != want {
+		t.Errorf("got %.100s, want %.100s", got, want)
+	}
+	conn.Send("LLEN %s", dead).Want("999")
 }
 
 // timers is one of each thing that a list under a policy can have.
