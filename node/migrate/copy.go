@@ -53,9 +53,12 @@ func (n *stagingNames) next(key string) string {
 // copyShort copies the keys whose value one command reads, and returns the others.
 func (c *copier) copyShort(ctx context.Context, keys []*key) (long []*key, err error) {
 	reads, writes := c.source.Pipeline(), c.target.Pipeline()
-	replies := make([]*redis.Cmd, len(keys))
+	replies, infos := make([]*redis.Cmd, len(keys)), make([]*redis.Cmd, len(keys))
 	for i, k := range keys {
 		replies[i] = reads.Do(ctx, k.kind.read(k.name, "", pageElements)...)
+		if k.kind == streamKind {
+			infos[i] = reads.Do(ctx, "XINFO", "STREAM", k.name)
+		}
 	}
 	if err := flush(ctx, reads); err != nil {
 		return nil, fromSource(err)
@@ -65,8 +68,10 @@ func (c *copier) copyShort(ctx context.Context, keys []*key) (long []*key, err e
 	for i, k := range keys {
 		p, err := k.kind.parse(replies[i].Val(), "", pageElements)
 		// Whatever is unusual, such as a key that has just changed its type, takes
-		// the careful way. So do streams, which are more than their entries.
-		if err != nil || replies[i].Err() != nil || p.next != "" || len(p.items) == 0 || k.kind == streamKind {
+		// the careful way. So does a stream whose last ID, just afterwards, is not
+		// that of its newest entry.
+		if err != nil || replies[i].Err() != nil || p.next != "" || len(p.items) == 0 ||
+			k.kind == streamKind && k.takeInfo(infos[i]) != newestID(p.items) {
 			long = append(long, k)
 			continue
 		}
@@ -270,28 +275,39 @@ func readPage(ctx context.Context, source pipeliner, k *key, cursor string, coun
 		return p, "", err
 	}
 	if info != nil {
-		fields, _ := info.Val().([]any)
-		for pair := range slices.Chunk(fields, 2) {
-			switch pair[0] {
-			case "last-generated-id":
-				lastID, _ = pair[len(pair)-1].(string)
-			case "groups":
-				k.groups, _ = pair[len(pair)-1].(int64)
-			}
-		}
+		lastID = k.takeInfo(info)
 	}
 	p, err = k.kind.parse(reply.Val(), cursor, count)
 	return p, lastID, err
 }
 
+// takeInfo notes a stream's groups from its XINFO, and returns the highest ID that
+// it has given out.
+func (k *key) takeInfo(info *redis.Cmd) (lastID string) {
+	fields, _ := info.Val().([]any)
+	for pair := range slices.Chunk(fields, 2) {
+		switch pair[0] {
+		case "last-generated-id":
+			lastID, _ = pair[len(pair)-1].(string)
+		case "groups":
+			k.groups, _ = pair[len(pair)-1].(int64)
+		}
+	}
+	return lastID
+}
+
+// newestID takes at least one entry.
+func newestID(entries []any) string {
+	entry, _ := entries[len(entries)-1].([]any)
+	id, _ := entry[0].(string)
+	return id
+}
+
 // raiseLastID returns the commands that keep a stream from reusing the IDs of its
 // deleted entries, and that make it exist if it has no others.
 func raiseLastID(key, last string, entries []any) [][]any {
-	if n := len(entries); n > 0 {
-		entry, _ := entries[n-1].([]any)
-		if newest, _ := entry[0].(string); slices.Compare(parseID(newest), parseID(last)) >= 0 {
-			return nil
-		}
+	if len(entries) > 0 && slices.Compare(parseID(newestID(entries)), parseID(last)) >= 0 {
+		return nil
 	}
 	if last == "0-0" {
 		last = "0-1" // the lowest that can be added

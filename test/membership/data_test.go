@@ -116,6 +116,25 @@ func TestImportFromRedis(t *testing.T) {
 	}
 }
 
+func TestImportOfShortStreamsKeepsTheirLastIDs(t *testing.T) {
+	t.Parallel()
+	addr, c := redisref.Start(t), cluster.Start(t, cluster.Options{Nodes: 1})
+	redis, conn := client.Connect(t, addr), c.Nodes[0].Connect()
+	streams := []string{"plain", "grouped", "shortened"}
+	for _, key := range streams {
+		redis.Pipeline(client.Line("XADD %s 1-1 b 1 a 2", key), client.Line("XADD %s 1-2 c 3", key))
+	}
+	redis.Pipeline(client.Line("XGROUP CREATE grouped g 0"), client.Line("XDEL shortened 1-2"))
+	if output, _ := c.Nodes[0].Ctl("import", "redis://"+addr); !strings.Contains(output, "3 keys copied") || strings.Count(output, "not the consumer groups") != 1 {
+		t.Fatalf("want 3 keys and one note, got:\n%s", output)
+	}
+	for _, key := range streams {
+		for _, line := range []string{"XADD %s 1-* d 4", "XRANGE %s - +", "TTL %s"} {
+			conn.Send(line, key).Want("%s", redis.Do(line, key).String())
+		}
+	}
+}
+
 func TestImportOfABusyQueueIsOneInstantAndAppearsWhole(t *testing.T) {
 	t.Parallel()
 	const length = 50_000
