@@ -43,7 +43,7 @@ func (s *Shard) Read(events []byte, req wire.Request, now int64) (grown []byte, 
 		return events, func() []byte { return apart.read(req.ID, ops, seed) }
 	}
 	event := r.read(req.ID, ops, seed)
-	if len(event) > keepReplies {
+	if cap(r.ctx.Out.Buf) > keepReplies {
 		r.ctx.Out.Buf = nil
 		return events, func() []byte { return event }
 	}
