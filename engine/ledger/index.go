@@ -57,7 +57,7 @@ func (x *index) clone() *index {
 // labels that. It reports false if the index is better made anew: more records go
 // than stay, or one comes between two others, where no label may be free.
 func (x *index) follow(before, gone, after, added *node) bool {
-	if gone != nil && gone.records > 1 && int(gone.records) > x.flights.Len()/2 {
+	if gone.count() > before.count()+after.count() {
 		return false
 	}
 	gone.walk(0, 0, func(_ int, n *node) bool {

@@ -58,10 +58,10 @@ func (l *Ledger) Clone() *Ledger {
 
 // Len counts the records.
 func (l *Ledger) Len() int {
-	if l == nil || l.root == nil {
+	if l == nil {
 		return 0
 	}
-	return int(l.root.records)
+	return l.root.count()
 }
 
 // Bytes estimates the memory held. It counts an index even if there is none, so as

@@ -47,6 +47,13 @@ func (n *node) span() int {
 	return n.length
 }
 
+func (n *node) count() int {
+	if n == nil {
+		return 0
+	}
+	return int(n.records)
+}
+
 // position is that of the node's own record, within its subtree.
 func (n *node) position() int { return n.left.span() + n.gap }
 
