@@ -16,7 +16,9 @@ const (
 	// maxSpares bounds the trimmed segments kept for reuse.
 	maxSpares = 8
 	// fillStep bounds the zeroes that a commit can find ahead of it at the disk.
-	fillStep = 256 << 10
+	fillStep = 64 << 10
+	// fillRest leaves the disk to commits between two steps, while there is time.
+	fillRest = 2 * time.Millisecond
 	// bulkyFrame is the mean size from which commits count as large.
 	bulkyFrame = 16 << 10
 	// tendDelay separates attempts, each of which may fill a nearly full disk.
@@ -146,6 +148,18 @@ func (l *Log) bulky() bool {
 	return uint64(head.end) > bulkyFrame*(l.frames-head.firstFrame+1)
 }
 
+// hasTime reports whether a spare of which this share is filled will, at the pace
+// so far, be ready well before the head segment is full.
+func (l *Log) hasTime(filled float64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.segments) == 0 {
+		return false
+	}
+	head := l.segments[l.head]
+	return float64(head.end)/float64(head.Size) < 0.25+filled/2
+}
+
 // fill gives a new file its size. Allocating it without writing it leaves the
 // file system a metadata change to make in every commit, which costs small commits
 // more than writing it twice would, and large ones less.
@@ -156,6 +170,9 @@ func (k *keeper) fill(f vfs.File, size int) (err error) {
 	zeroes := vfs.Aligned(min(size, fillStep))
 	for off := 0; off < size && err == nil; off += len(zeroes) {
 		_, err = f.WriteAt(zeroes[:min(len(zeroes), size-off)], int64(off))
+		if k.log.hasTime(float64(off) / float64(size)) {
+			k.log.pause(fillRest)
+		}
 	}
 	return err
 }
