@@ -16,6 +16,10 @@ import (
 // warmup lets connections, sessions and the backlog settle before a measurement.
 const warmup = 400 * time.Millisecond
 
+// settleTime keeps the last turn's end out of a latency figure. A virtual machine
+// returns freed memory to its host two seconds later, and its disk stalls meanwhile.
+const settleTime = 3 * time.Second
+
 // openLoopConnections is as many as the workload that sets the loop's rate has.
 const openLoopConnections = 50
 
@@ -41,6 +45,7 @@ func (loop *openLoop) p99(start starter, during func(servers) error) probe {
 			loop.perSecond = top.figure * 1000 * loop.share
 		}
 		s := start(l)
+		time.Sleep(min(settleTime, 2*l.duration))
 		if during != nil {
 			s.options.During = func() error { return during(s) }
 		}
