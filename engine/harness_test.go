@@ -136,7 +136,8 @@ func (b *bench) newRun(client string) uint64 {
 	return id
 }
 
-// encodeOps reads commands separated by ";". MULTI and EXEC enclose a transaction.
+// encodeOps reads commands separated by ";". MULTI and EXEC enclose a transaction,
+// and STREAK before a push sets that flag.
 func encodeOps(text string) (ops []byte) {
 	var flags wire.OpFlags
 	var index uint32
@@ -148,6 +149,9 @@ func encodeOps(text string) (ops []byte) {
 		case "EXEC":
 			flags = 0
 			continue
+		case "STREAK":
+			op.Flags, op.Args = wire.Streak, op.Args[1:]
+			index += uint32(len(op.Args) - 3)
 		case "_watched":
 			op.Flags |= wire.Silent
 		}

@@ -100,18 +100,18 @@ func (s *Shard) run(sess *session, req wire.Request) bool {
 			break
 		}
 		var verdict admission
-		blocked, alone := false, !r.op.Is(wire.Begin)
-		if !alone {
+		blocked := false
+		if r.op.Is(wire.Begin) {
 			verdict, rest = r.transact(ops)
-		} else if verdict = r.admit(); verdict == admitted {
+		} else if verdict = r.admit(); verdict == admitted && r.op.Is(wire.Streak) {
+			r.streak()
+		} else if verdict == admitted {
 			blocked = r.command() == exec.WouldBlock
 		}
 		switch {
 		case verdict == admitted && !blocked:
+			ops = rest
 			s.serveReady()
-			if ops = rest; alone {
-				ops = r.streak(ops)
-			}
 			continue
 		case !first:
 			r.finish(req.ID)

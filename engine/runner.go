@@ -23,7 +23,6 @@ type runner struct {
 	spec    *command.Spec
 	keys    []int    // positions of op's keys, once admit has looked
 	receipt *receipt // the pops so far; nil if none
-	joined  [][]byte // room for a streak's arguments
 	free    wire.Key // was found owned and not held earlier in this run
 }
 

@@ -26,6 +26,10 @@ const (
 	Atomic
 	// Silent ops have no reply.
 	Silent
+	// Streak, on a push in a Run, makes each element a push of its own, with the next
+	// index. The shard may leave out a reply but the last: that one is then the same
+	// error as the next, or a length that is one less.
+	Streak
 )
 
 // Op is one command of a connection. Sequences of ops are simply concatenated.
@@ -87,8 +91,16 @@ func (op *Op) Parse(ops []byte) (spec *command.Spec, rest []byte, err error) {
 	} else if !op.spec.Matches(op.Args) {
 		op.spec, err = command.LookupInternal(op.Args)
 	}
+	if op.Is(Streak) && !Streaks(op.spec) {
+		return nil, nil, ErrMalformed
+	}
 	return op.spec, c.buf, err
 }
+
+var lpushSpec, rpushSpec = command.Named("lpush"), command.Named("rpush")
+
+// Streaks reports whether the command may have the Streak flag.
+func Streaks(spec *command.Spec) bool { return spec == lpushSpec || spec == rpushSpec }
 
 // Continues reports whether the first op of ops is joined to its predecessor.
 func Continues(ops []byte) bool { return len(ops) > 0 && OpFlags(ops[0])&Joined != 0 }

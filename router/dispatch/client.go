@@ -37,6 +37,7 @@ type Client struct {
 	read     int      // how many of them have been looked at
 	pipeline pipeline
 	replies  [][]byte
+	lengths  []byte   // backs the replies that fillStreaks makes
 	receipts []notice // Done events among replies that carry pops
 	base     uint64   // the index of replies[0]
 	refusal  error

@@ -26,7 +26,7 @@ func (c *Client) Next() (replies [][]byte, gone bool) {
 	p := &c.pipeline
 	c.replies, c.base, c.refusal = c.replies[:0], uint64(p.head), nil
 	if cap(c.replies) > keptItems {
-		c.replies = nil
+		c.replies, c.lengths = nil, nil
 	}
 	if m := c.dispatcher.config.View.Load(); m != p.m {
 		p.reroute(m)
@@ -127,7 +127,8 @@ func (c *Client) runOn(shard slot.Shard, end int, wait *parking) error {
 		return c.addToSet(shard, ops)
 	}
 	if wait.started.IsZero() {
-		return c.conclude(c.await(d.run(c, shard, wire.Run, 0, ops)))
+		defer c.fillStreaks()
+		return c.conclude(c.await(d.run(c, shard, wire.Run, 0, p.joinStreaks(p.head, end))))
 	}
 	return c.blockOn(shard, ops, wait)
 }

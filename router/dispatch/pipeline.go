@@ -3,6 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"quolist/engine/command"
 	"quolist/engine/slot"
@@ -23,6 +24,8 @@ const (
 	sequentialRuns = 2
 	// An idle connection keeps buffers up to this size.
 	keptBytes, keptItems = 64 << 10, 256
+	// Larger ones, up to this size, are shared.
+	sharedBytes = 4 << 20
 )
 
 // pipeline is a connection's commands that have no reply yet.
@@ -39,6 +42,13 @@ type pipeline struct {
 	window int
 	// replySize is the mean size of the latest replies.
 	replySize int
+
+	// bulky says that the last commands outgrew what an idle connection keeps.
+	bulky bool
+
+	streak streak
+	joined []byte  // room for joinStreaks
+	parsed wire.Op // room for parse
 }
 
 // item is a command, or the start of a transaction with its watches.
@@ -48,6 +58,8 @@ type item struct {
 	flags   wire.OpFlags
 	home    slot.Shard
 	route   route
+	repeats bool   // it joins the streak of the item before
+	element uint16 // if so, the size of its element, which ends its op
 	watches []watch
 }
 
@@ -68,7 +80,11 @@ func (c *Client) Add(spec *command.Spec, args [][]byte, db int, resp3 bool) {
 		op.Flags = wire.Joined | wire.Atomic
 	}
 	it := c.push(op, resp3)
-	if it.spec = spec; p.m != nil {
+	it.spec, it.repeats = spec, p.streak.extend(spec, &op)
+	if it.repeats {
+		before := &p.items[len(p.items)-2]
+		it.route, it.home, it.element = before.route, before.home, uint16(len(args[2]))
+	} else if p.m != nil {
 		p.place(it, spec, args)
 	}
 }
@@ -78,7 +94,7 @@ func (c *Client) Add(spec *command.Spec, args [][]byte, db int, resp3 bool) {
 func (c *Client) Begin(n int, resp3 bool) {
 	p := &c.pipeline
 	it := c.push(wire.Op{Flags: wire.Begin}, resp3)
-	p.atomic, it.watches, c.watches = n, c.watches, nil
+	p.atomic, p.streak.spec, it.watches, c.watches = n, nil, c.watches, nil
 	for _, w := range it.watches {
 		op := w.op(watchedSpec)
 		op.Flags = wire.Joined | wire.Atomic | wire.Silent
@@ -92,6 +108,9 @@ func (c *Client) push(op wire.Op, resp3 bool) *item {
 	p := &c.pipeline
 	if len(p.items) == 0 {
 		p.m = c.dispatcher.config.View.Load()
+		if p.bulky {
+			p.borrow()
+		}
 	}
 	if op.Index = uint32(len(p.items)); resp3 {
 		op.Flags |= wire.RESP3
@@ -131,6 +150,12 @@ func (p *pipeline) bytes(from, to int) []byte {
 		return p.ops[p.items[from].start:]
 	}
 	return p.ops[p.items[from].start:p.items[to].start]
+}
+
+// parse returns the first op of an item. It is valid until the next call.
+func (p *pipeline) parse(i int) (*command.Spec, *wire.Op) {
+	spec, _, _ := p.parsed.Parse(p.bytes(i, i+1))
+	return spec, &p.parsed
 }
 
 // each calls visit with every command of items [from, to).
@@ -178,6 +203,12 @@ func (p *pipeline) cut(down func(slot.Shard) bool) (end int, way item) {
 	var up []slot.Shard
 	reads := 0
 	for end < min(limit, len(p.items)) && p.items[end].start-p.items[p.head].start < runBytes {
+		if p.items[end].repeats { // most of a producer's pipeline, and nothing new
+			if end++; runs == 1 {
+				firstEnd = end
+			}
+			continue
+		}
 		next, unit := p.unit(end)
 		if p.onlyReads(end, next) {
 			if reads++; runs > 1 && reads*cmp.Or(p.replySize, firstReplySize) > readBudget {
@@ -269,11 +300,24 @@ func (p *pipeline) advance(replies [][]byte, sent int) {
 		return
 	}
 	clear(p.items)
-	p.ops, p.items, p.head, p.window = p.ops[:0], p.items[:0], 0, 0
+	p.bulky = len(p.ops) > keptBytes
+	p.ops, p.items, p.head, p.window, p.streak.spec = p.ops[:0], p.items[:0], 0, 0, nil
 	if cap(p.ops) > keptBytes {
-		p.ops = nil
+		if cap(p.ops) <= sharedBytes {
+			largeBuffers.Put(new(p.ops))
+		}
+		p.ops, p.joined, p.parsed = nil, nil, wire.Op{}
 	}
 	if cap(p.items) > keptItems {
-		p.items = nil
+		p.items, p.parsed = nil, wire.Op{}
+	}
+}
+
+// largeBuffers spares a client with large pipelines from growing a buffer for each.
+var largeBuffers sync.Pool
+
+func (p *pipeline) borrow() {
+	if ops, ok := largeBuffers.Get().(*[]byte); ok {
+		p.ops = *ops
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"quolist/test/client"
@@ -124,11 +125,23 @@ func (g *game) pipeline() {
 			commands = append(commands, words("ECHO", strconv.Itoa(len(commands))), c)
 		case n == 2:
 			commands = append(commands, g.eval(), c)
+		case n == 3:
+			commands = append(commands, g.streak()...)
 		default:
 			commands = append(commands, c)
 		}
 	}
 	g.run(commands...)
+}
+
+// streak returns like pushes, which may travel as one.
+func (g *game) streak() []command {
+	name, key := pick(g, "LPUSH", "RPUSH"), pick(g, g.keys...)
+	pushes := make([]command, 2+g.random.IntN(4))
+	for i := range pushes {
+		pushes[i] = words(name, key, pick(g, "", "a", "b", strings.Repeat("long", 300)))
+	}
+	return pushes
 }
 
 // transaction lets the client or its rival act between WATCH and MULTI.

@@ -1,0 +1,70 @@
+package scenario
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"quolist/test/client"
+	"quolist/test/cluster"
+)
+
+// The router sends like pushes as one op, and works out most of their replies.
+func TestPipelinedPushesActAsSingleOnes(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	producer, other := c.Nodes[0].Connect(), c.Nodes[1].Connect()
+	push := func(key string, n int) (replies []string) {
+		var pushes [][]string
+		for i := range n {
+			pushes = append(pushes, client.Line("RPUSH %s job%d", key, i))
+		}
+		for _, reply := range producer.Pipeline(pushes...) {
+			replies = append(replies, reply.String())
+		}
+		return replies
+	}
+
+	other.Send("BRPOP awaited 0")
+	c.Nodes[1].WaitBlocked(1)
+	if got := push("awaited", 4); !slices.Equal(got, []string{"1", "1", "2", "3"}) {
+		t.Errorf("with a waiter, the replies are %q", got)
+	}
+	other.Want(`["awaited" "job0"]`)
+
+	other.Send("QPOLICY SET capped MAX-LENGTH 2").Want("OK")
+	full := push("capped", 3)[2]
+	other.Send("LPOP capped").Want(`"job0"`)
+	if got := push("capped", 3); !slices.Equal(got, []string{"2", full, full}) {
+		t.Errorf("with a cap, the replies are %q", got)
+	}
+
+	for i, length := range push("long", 10_000) { // more than a run holds
+		if want := strconv.Itoa(i + 1); length != want {
+			t.Fatalf("push %s gave %s", want, length)
+		}
+	}
+	other.Send("LINDEX long 9000").Want(`"job9000"`)
+	c.Verify()
+}
+
+// The router tries an SADD as a read if it added nothing the last time.
+func TestRepeatedSADDSeesOtherClientsChanges(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	producer, other := c.Nodes[0].Connect(), c.Nodes[1].Connect()
+	producer.Send("SADD names a b").Want("2")
+	for _, step := range [][2]string{
+		{"SREM names b", "1"},
+		{"DEL names", "2"},
+		{"PEXPIREAT names 1", "2"},
+		{"SET names text", "WRONGTYPE"},
+	} {
+		for range 3 {
+			producer.Send("SADD names a b").Want("0")
+		}
+		other.Do("%s", step[0])
+		if got := producer.Do("SADD names a b").String(); !strings.Contains(got, step[1]) {
+			t.Fatalf("after %s, SADD gave %s", step[0], got)
+		}
+	}
+}
