@@ -19,7 +19,11 @@ func TestPipelinedPushesActAsSingleOnes(t *testing.T) {
 		for i := range n {
 			pushes = append(pushes, client.Line("RPUSH %s job%d", key, i))
 		}
-		for _, reply := range producer.Pipeline(pushes...) {
+		answers, err := producer.Conn.Pipeline(pushes...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, reply := range answers {
 			replies = append(replies, reply.String())
 		}
 		return replies
@@ -63,7 +67,7 @@ func TestRepeatedSADDSeesOtherClientsChanges(t *testing.T) {
 			producer.Send("SADD names a b").Want("0")
 		}
 		other.Do("%s", step[0])
-		if got := producer.Do("SADD names a b").String(); !strings.Contains(got, step[1]) {
+		if got := producer.Send("SADD names a b").Receive().String(); !strings.Contains(got, step[1]) {
 			t.Fatalf("after %s, SADD gave %s", step[0], got)
 		}
 	}
