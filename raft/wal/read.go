@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"slices"
 	"sync"
 
 	hraft "github.com/hashicorp/raft"
@@ -75,14 +76,19 @@ func (w *window) readEntry(sources []source, out *hraft.Log) error {
 	for _, src := range sources {
 		size += int(src.at.size) - recordHeaderSize
 	}
-	body := make([]byte, 0, size)
+	var body []byte
 	for _, src := range sources {
 		record, err := w.readRecord(&src.seg, int(src.at.off), int(src.at.size))
 		if err != nil {
 			w.seq = 0
 			return err
 		}
-		body = append(body, record[recordHeaderSize:]...)
+		piece, oversized := record[recordHeaderSize:], len(w.buf) > readAhead
+		if oversized && len(sources) == 1 {
+			body = piece // it takes the buffer with it
+		} else {
+			body = append(slices.Grow(body, size-len(body)), piece...)
+		}
 	}
 	if len(w.buf) > readAhead {
 		w.buf, w.seq = nil, 0
