@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"quolist/engine/command"
+	"quolist/engine/exec"
 	"quolist/engine/keyspace"
 	"quolist/engine/wire"
 )
@@ -87,7 +88,7 @@ func (r *runner) readCost() int64 {
 		return nameCost * int64(r.shard.namesWalked(r.spec == numPatSpec))
 	case len(r.keys) > 0:
 		if e := r.ctx.Keys.Find(int(r.op.DB), r.op.Args[r.keys[0]], r.ctx.Now); e != nil {
-			return e.Bytes()
+			return exec.Walked(r.spec, r.op.Args, e)
 		}
 	}
 	return 0

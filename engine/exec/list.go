@@ -140,6 +140,19 @@ func rangeSize(l *list, from, to int) (size int) {
 	return size
 }
 
+var lrangeSpec = command.Named("lrange")
+
+// Walked estimates how many bytes of e, its first key's entry, a read may go through.
+func Walked(s *command.Spec, args [][]byte, e *keyspace.Entry) int64 {
+	length := e.Value().Len()
+	if s != lrangeSpec || length == 0 {
+		return e.Bytes()
+	}
+	start, stop, _ := parseStartStop(args) // with an error it reads nothing
+	from, to := span(start, stop, length)
+	return e.Bytes() / int64(length) * int64(to-from)
+}
+
 func ltrim(c *Context, args [][]byte) error {
 	start, stop, err := parseStartStop(args)
 	if err != nil {
