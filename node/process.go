@@ -11,12 +11,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"quolist/engine/slot"
 	"quolist/node/cluster"
 	"quolist/node/config"
 	"quolist/node/control"
 	"quolist/node/found"
 	"quolist/node/gossip"
 	"quolist/node/web"
+	"quolist/raft"
 	"quolist/raft/link"
 	"quolist/router"
 	"quolist/router/acl"
@@ -128,7 +130,11 @@ func run(ctx context.Context, c config.Config, version string, log *slog.Logger,
 func (p *process) serve(ctx, life context.Context, socks sockets) error {
 	founder := p.newFounder()
 	p.mesh.HandleStream(cluster.KindSpare, serveStream(p.answerSpare))
-	p.dispatcher = dispatch.New(dispatch.Config{Mesh: p.mesh, View: p.view, Log: p.log})
+	routing := dispatch.Config{Mesh: p.mesh, View: p.view, Log: p.log}
+	if s := p.storage; s != nil {
+		routing.Term = func(id slot.Shard) uint64 { return s.host.Term(raft.GroupID(id)) }
+	}
+	p.dispatcher = dispatch.New(routing)
 	p.usage.wanted = make(chan struct{}, 1)
 	clients := router.New(router.Config{
 		Listener: socks.clients, Dispatcher: p.dispatcher, View: p.view, Version: p.version, Advertise: p.self.ClientAddr,

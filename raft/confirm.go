@@ -141,19 +141,42 @@ func (f *confirmer) await(r *reign, patient bool) (termAnswer, bool) {
 	return termAnswer{}, false
 }
 
-// onTermCheck answers outside hashicorp/raft's loop, which may be waiting for
-// the disk. That is safe because a replica's term rises before it votes.
+// Term returns the term of this node's replica of a group, or 0 if none is running.
+// It does not go through hashicorp/raft's loop, which may be waiting for the disk.
+// That is safe because a replica's term rises before it votes.
+func (h *Host) Term(id GroupID) uint64 {
+	c := h.running(id)
+	if c == nil {
+		return 0
+	}
+	// A core is halted before its successor can vote.
+	if term := c.raft.CurrentTerm(); !c.halted() {
+		return term
+	}
+	return 0
+}
+
+// Vouched is Confirm without a round trip, for a read that came with the Term of the
+// sender's replica, taken after the read began. It reports false unless that replica
+// and this one are a majority of the voters, and both in the given reign's term.
+func (g *Group) Vouched(in Reign, by link.ID, term uint64) bool {
+	r := g.reign.Load()
+	if r == nil || r.Reign != in || term != r.Term {
+		return false
+	}
+	c := r.core
+	voters := c.voters()
+	return by != c.self && majority(voters) <= 2 && slices.Contains(voters, by) && slices.Contains(voters, c.self) &&
+		!r.over() && c.leading() == term
+}
+
 func (h *Host) onTermCheck(conn *link.Conn, payload []byte) {
 	t, err := decodeTermCheck(payload)
 	if err != nil {
 		h.refuse(conn, err)
-	} else if c := h.running(t.group); c != nil {
-		t.term = c.raft.CurrentTerm()
-		// A core is halted before its successor can vote.
-		if !c.halted() {
-			conn.Queue(kindTermReply, t.encode())
-			conn.Flush()
-		}
+	} else if t.term = h.Term(t.group); t.term != 0 {
+		conn.Queue(kindTermReply, t.encode())
+		conn.Flush()
 	}
 }
 

@@ -179,6 +179,35 @@ func TestConfirmIgnoresEarlierAnswersAndLearners(t *testing.T) {
 	}
 }
 
+func TestOnlyAnotherVoterInTheReignsTermVouches(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, options{nodes: 4, founders: 3, groups: 1})
+	leader, learner := c.leader(0), c.nodes[3]
+	voter, r := c.others(leader)[0], leader.replica(0)
+	c.must(r.AddLearner(t.Context(), learner.id))
+	c.converge(0)
+	reign, term := r.Group.reign.Load().Reign, voter.host.Term(0)
+	if !r.Vouched(reign, voter.id, term) {
+		t.Fatalf("a voter in term %d does not vouch for reign %v", term, reign)
+	}
+	for name, vouched := range map[string]bool{
+		"the leader itself":  r.Vouched(reign, leader.id, term),
+		"a learner":          r.Vouched(reign, learner.id, term),
+		"a later term":       r.Vouched(reign, voter.id, term+1),
+		"no replica":         r.Vouched(reign, voter.id, voter.host.Term(1)),
+		"an earlier reign's": r.Vouched(Reign{term, reign.Index - 1}, voter.id, term),
+	} {
+		if vouched {
+			t.Errorf("%s vouches", name)
+		}
+	}
+
+	c.must(r.Promote(t.Context(), learner.id))
+	if r.Vouched(reign, voter.id, term) {
+		t.Error("two voters of four vouch")
+	}
+}
+
 // Writers run while nodes lose power, are cut off, snapshot and hand over.
 func TestAcknowledgedEntriesSurviveFaults(t *testing.T) {
 	t.Parallel()

@@ -11,7 +11,7 @@ const (
 	// Router to leader.
 	KindAttach = 18 // Attach
 	KindBatch  = 19 // Batch
-	KindReads  = 20 // Requests, all Run, that skip the log
+	KindReads  = 20 // Reads
 	KindTxns   = 21 // Txns
 	KindEnd    = 22 // SessionRef
 
@@ -47,6 +47,20 @@ func (e *Envelope) Code(c *Coder) {
 	Number(c, &e.Reign)
 	Number(c, &e.Attempt)
 	c.Rest(&e.Body)
+}
+
+// Reads carries requests, all Run, that skip the log.
+type Reads struct {
+	// Term is that of the sender's own replica of the shard, taken after the requests
+	// arrived, or 0. It can stand for that replica's confirmation of the leader.
+	Term     uint64
+	Requests []byte
+}
+
+// Code implements Message.
+func (r *Reads) Code(c *Coder) {
+	Number(c, &r.Term)
+	c.Rest(&r.Requests)
 }
 
 // Stream continues a session's events where the last message stopped, or where

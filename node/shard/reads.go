@@ -14,8 +14,14 @@ func (g *reign) onReads(conn *link.Conn, env wire.Envelope) {
 	g.mu.Lock()
 	a := g.sender(conn, env)
 	g.mu.Unlock()
-	if a != nil {
-		g.replica.group.Confirm(func(leading bool) { g.answer(a, env.Body, leading) })
+	var reads wire.Reads
+	if a == nil || wire.Decode(env.Body, &reads) != nil {
+		return
+	}
+	if group := g.replica.group; group.Vouched(g.Reign, conn.Peer(), reads.Term) {
+		go g.answer(a, reads.Requests, true)
+	} else {
+		group.Confirm(func(leading bool) { g.answer(a, reads.Requests, leading) })
 	}
 }
 

@@ -33,6 +33,8 @@ type Config struct {
 	Mesh *link.Mesh
 	View *cluster.View
 	Log  *slog.Logger
+	// Term gives wire.Reads.Term. It is nil in a process that has no replicas.
+	Term func(slot.Shard) uint64
 }
 
 // Dispatcher is shared by all of a router's connections.

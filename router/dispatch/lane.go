@@ -145,7 +145,11 @@ func (l *lane) flushQueries() {
 	clear(l.queries)
 	l.queries = l.queries[:0]
 	if len(reads.Buffer()) > 0 {
-		l.send(wire.KindReads, nil, reads.Buffer())
+		var head wire.Reads
+		if d.config.Term != nil {
+			head.Term = d.config.Term(l.shard)
+		}
+		l.send(wire.KindReads, &head, reads.Buffer())
 	}
 	if len(txns.Buffer()) > 0 {
 		l.send(wire.KindTxns, nil, txns.Buffer())
