@@ -63,6 +63,7 @@ linters:
             - quolist/engine/span
             - quolist/engine/wire
             - quolist/raft/link
+            - quolist/raft/wakeup
             - quolist/node/cluster
             - quolist/node/fault
           deny:

@@ -14,6 +14,7 @@ import (
 	"quolist/node/control"
 	"quolist/node/metrics"
 	"quolist/node/web"
+	"quolist/raft/wakeup"
 	"quolist/router"
 )
 
@@ -104,10 +105,8 @@ func (p *process) watchCatchUp(ctx context.Context) {
 			p.storage.caughtUp.Store(true)
 			return
 		}
-		select {
-		case <-ctx.Done():
+		if !wakeup.Sleep(ctx, catchUpInterval) {
 			return
-		case <-time.After(catchUpInterval):
 		}
 	}
 }
@@ -121,14 +120,11 @@ const (
 // usageCache lets INFO answer without waiting for any peer.
 type usageCache struct {
 	latest atomic.Pointer[router.Usage]
-	wanted chan struct{}
+	wanted wakeup.Signal
 }
 
 func (u *usageCache) get() router.Usage {
-	select {
-	case u.wanted <- struct{}{}:
-	default:
-	}
+	u.wanted.Raise()
 	if latest := u.latest.Load(); latest != nil {
 		return *latest
 	}

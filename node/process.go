@@ -20,6 +20,7 @@ import (
 	"quolist/node/web"
 	"quolist/raft"
 	"quolist/raft/link"
+	"quolist/raft/wakeup"
 	"quolist/router"
 	"quolist/router/acl"
 	"quolist/router/dispatch"
@@ -135,7 +136,7 @@ func (p *process) serve(ctx, life context.Context, socks sockets) error {
 		routing.Term = func(id slot.Shard) uint64 { return s.host.Term(raft.GroupID(id)) }
 	}
 	p.dispatcher = dispatch.New(routing)
-	p.usage.wanted = make(chan struct{}, 1)
+	p.usage.wanted = wakeup.NewSignal()
 	clients := router.New(router.Config{
 		Listener: socks.clients, Dispatcher: p.dispatcher, View: p.view, Version: p.version, Advertise: p.self.ClientAddr,
 		Log: p.log, Admin: p.admin, Usage: p.usage.get, Live: p.liveRouters,

@@ -7,12 +7,12 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"quolist/node/certs"
 	"quolist/node/cli"
+	"quolist/raft/wakeup"
 	"quolist/router/acl"
 )
 
@@ -36,10 +36,8 @@ func (p *process) seedPassword(ctx context.Context) {
 		return
 	}
 	for p.users.Seed(ctx, p.config.ResetPassword) != nil {
-		select {
-		case <-ctx.Done():
+		if !wakeup.Sleep(ctx, followRetry) { // the control group has no majority yet
 			return
-		case <-time.After(followRetry): // the control group has no majority yet
 		}
 	}
 	if p.config.ResetPassword {

@@ -7,6 +7,7 @@ import (
 	hraft "github.com/hashicorp/raft"
 
 	"quolist/raft/link"
+	"quolist/raft/wakeup"
 )
 
 // onAppend hands a leader's request to hashicorp/raft, and the wait for its
@@ -83,20 +84,20 @@ func (d *debt) resolve(r hraft.RPCResponse) {
 // after one sync and with one write to each leader.
 type acker struct {
 	host  *Host
-	due   signal
+	due   wakeup.Signal
 	pulse *pulse
 
 	mu    sync.Mutex
 	debts []debt
 }
 
-func newAcker(h *Host) *acker { return &acker{host: h, due: newSignal(), pulse: newPulse()} }
+func newAcker(h *Host) *acker { return &acker{host: h, due: wakeup.NewSignal(), pulse: newPulse()} }
 
 func (a *acker) add(d debt) {
 	a.mu.Lock()
 	a.debts = append(a.debts, d)
 	a.mu.Unlock()
-	a.due.raise()
+	a.due.Raise()
 }
 
 // take exchanges the waiting debts for a spent slice.
@@ -111,7 +112,7 @@ func (a *acker) take(spent []debt) []debt {
 
 func (a *acker) run() {
 	var taken, resolved []debt
-	for a.due.wait(a.host.ctx) {
+	for a.due.Wait(a.host.ctx) {
 		// A leader has one append open for each group, so this loop ends.
 		for taken = a.take(taken); len(taken) > 0; taken = a.take(taken) {
 			for _, d := range taken {

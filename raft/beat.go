@@ -9,6 +9,7 @@ import (
 	hraft "github.com/hashicorp/raft"
 
 	"quolist/raft/link"
+	"quolist/raft/wakeup"
 )
 
 // maxProposals is how many entries a group may add to one beat.
@@ -26,7 +27,7 @@ const stragglerYields = 3
 // the others by a few milliseconds, once.
 type beat struct {
 	host  *Host
-	due   signal
+	due   wakeup.Signal
 	pulse *pulse
 	rest  rest
 	wakes atomic.Int32 // since the last beat began
@@ -40,10 +41,10 @@ type beat struct {
 func newBeat(h *Host) *beat {
 	return &beat{
 		host:    h,
-		due:     newSignal(),
+		due:     wakeup.NewSignal(),
 		pulse:   newPulse(),
-		sent:    latch{emptied: newSignal()},
-		applied: latch{emptied: newSignal()},
+		sent:    latch{emptied: wakeup.NewSignal()},
+		applied: latch{emptied: wakeup.NewSignal()},
 	}
 }
 
@@ -52,12 +53,12 @@ func newBeat(h *Host) *beat {
 func (g *Group) Wake() {
 	g.host.beat.wakes.Add(1)
 	if !g.woken.Load() && !g.woken.Swap(true) {
-		g.host.beat.due.raise()
+		g.host.beat.due.Raise()
 	}
 }
 
 func (b *beat) run() {
-	for busy := 0; b.due.wait(b.host.ctx); {
+	for busy := 0; b.due.Wait(b.host.ctx); {
 		// Whoever is waiting for a core may be about to add to this beat. With
 		// cores to spare, giving way costs next to nothing.
 		for range min(busy, stragglerYields) {
@@ -138,7 +139,7 @@ func (b *beat) propose(g *Group, r *reign) bool {
 func (b *beat) settle(r *reign) {
 	b.applied.arrive(r)
 	if r.core.group.woken.Load() {
-		b.due.raise()
+		b.due.Raise()
 	}
 }
 

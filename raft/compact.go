@@ -8,6 +8,7 @@ import (
 	hraft "github.com/hashicorp/raft"
 
 	"quolist/raft/vfs"
+	"quolist/raft/wakeup"
 )
 
 const (
@@ -19,13 +20,13 @@ const (
 )
 
 func (h *Host) runCompaction() {
-	for failing := false; h.compact.wait(h.ctx); {
+	for failing := false; h.compact.Wait(h.ctx); {
 		err := h.compactLog()
 		if err != nil && h.ctx.Err() == nil {
 			if !failing {
 				h.log.Warn("cannot compact the log; will keep trying", "reason", err)
 			}
-			pause(h.ctx, snapshotRetry)
+			wakeup.Sleep(h.ctx, snapshotRetry)
 		}
 		failing = err != nil
 	}

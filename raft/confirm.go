@@ -7,6 +7,7 @@ import (
 
 	"quolist/node/fault"
 	"quolist/raft/link"
+	"quolist/raft/wakeup"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 // confirmer is the state of a group's term checks. One is open at a time, and
 // serves all who called Confirm before it began.
 type confirmer struct {
-	due     signal
+	due     wakeup.Signal
 	answers chan termAnswer
 	pulse   *pulse
 	prompt  []link.ID // the voters that settled the last check
@@ -40,7 +41,7 @@ type termAnswer struct {
 }
 
 func newConfirmer() confirmer {
-	return confirmer{due: newSignal(), answers: make(chan termAnswer, 32), pulse: newPulse()}
+	return confirmer{due: wakeup.NewSignal(), answers: make(chan termAnswer, 32), pulse: newPulse()}
 }
 
 // Confirm calls done(true) if, after this call, a majority of the voters were
@@ -57,14 +58,14 @@ func (g *Group) Confirm(done func(ok bool)) {
 		return
 	}
 	f.waiting = append(f.waiting, confirmation{g.reign.Load(), done})
-	f.due.raise()
+	f.due.Raise()
 }
 
 func (g *Group) runConfirms() {
 	f := &g.confirmer
 	var batch []confirmation
 	for running := true; running; {
-		running = f.due.wait(g.ctx)
+		running = f.due.Wait(g.ctx)
 		f.mu.Lock()
 		batch, f.waiting, f.stopped = f.waiting, batch[:0], !running
 		f.mu.Unlock()

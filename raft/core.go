@@ -106,7 +106,7 @@ func newCore(g *Group, tail position) (*core, error) {
 	}
 	// An observer without a channel is a callback on hashicorp/raft's goroutine.
 	c.raft.RegisterObserver(hraft.NewObserver(nil, false, func(*hraft.Observation) bool {
-		g.review.raise()
+		g.review.Raise()
 		return false
 	}))
 	return c, nil
@@ -184,7 +184,7 @@ func (c *core) linkedToMajority() bool {
 func (c *core) sawTerm(term uint64) {
 	for seen := c.peerTerm.Load(); term > seen; seen = c.peerTerm.Load() {
 		if c.peerTerm.CompareAndSwap(seen, term) {
-			c.group.review.raise()
+			c.group.review.Raise()
 		}
 	}
 }

@@ -126,14 +126,14 @@ func (c *core) onPoll(from link.ID, p poll) (standing, error) {
 		s.Leaderless = true
 		if p.Resigned {
 			c.resigned.Store(s.Term)
-			c.group.review.raise()
+			c.group.review.Raise()
 		}
 	}
 	return s, nil
 }
 
 func (g *Group) runElections() {
-	for g.elect.wait(g.ctx) {
+	for g.elect.Wait(g.ctx) {
 		for wait := firstPollRetry; ; wait = min(wait*3/2, tickInterval) {
 			c := g.running()
 			if c == nil || !c.leaderless() {

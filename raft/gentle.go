@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"time"
+
+	"quolist/raft/wakeup"
 )
 
 // A commit waits for whatever the disk has in hand, so a compaction that can afford
@@ -36,7 +38,7 @@ func (s *snapshotWriter) Write(p []byte) (n int, err error) {
 		}
 		if s.written += wrote; s.written == snapshotStep {
 			if s.trend.gentle.Load() {
-				pause(s.ctx, min(restFactor*time.Since(s.began), longestRest))
+				wakeup.Sleep(s.ctx, min(restFactor*time.Since(s.began), longestRest))
 			}
 			s.written, s.began = 0, time.Now()
 		}
@@ -49,7 +51,7 @@ func (h *Host) trimGently(keep int64) {
 	for size := h.wal.Size(); size-trimStep > keep && h.trend.gentle.Load(); {
 		h.wal.Trim(size - trimStep)
 		before := size
-		if size = h.wal.Size(); size >= before || !pause(h.ctx, longestRest) {
+		if size = h.wal.Size(); size >= before || !wakeup.Sleep(h.ctx, longestRest) {
 			break
 		}
 	}

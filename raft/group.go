@@ -9,6 +9,7 @@ import (
 
 	"quolist/raft/link"
 	"quolist/raft/snapshot"
+	"quolist/raft/wakeup"
 	"quolist/raft/wal"
 )
 
@@ -39,8 +40,8 @@ type Group struct {
 	transferring atomic.Bool           // no reign may start
 	transferMu   sync.Mutex
 
-	review    signal // wakes supervise
-	elect     signal // wakes runElections
+	review    wakeup.Signal // wakes supervise
+	elect     wakeup.Signal // wakes runElections
 	confirmer confirmer
 
 	ctx    context.Context // ends when the replica stops for good
@@ -65,8 +66,8 @@ func openGroup(h *Host, id GroupID, sm StateMachine, founders []link.ID) (*Group
 		store:     h.wal.Group(id),
 		snapshots: snapshots,
 		floor:     floor,
-		review:    newSignal(),
-		elect:     newSignal(),
+		review:    wakeup.NewSignal(),
+		elect:     wakeup.NewSignal(),
 		confirmer: newConfirmer(),
 	}
 	g.ctx, g.cancel = context.WithCancel(h.ctx)
@@ -84,7 +85,7 @@ func (g *Group) start() {
 	g.tasks.Go(g.supervise)
 	g.tasks.Go(g.runElections)
 	g.tasks.Go(g.runConfirms)
-	g.review.raise()
+	g.review.Raise()
 }
 
 // stop returns once nothing of the replica is running.
@@ -116,12 +117,12 @@ func (g *Group) running() *core {
 
 // supervise reacts to changes of role, links and disk health.
 func (g *Group) supervise() {
-	for g.review.wait(g.ctx) {
+	for g.review.Wait(g.ctx) {
 		g.reviewReign()
 		if c := g.running(); c != nil {
 			c.announceCommit()
 			if c.leaderless() {
-				g.elect.raise()
+				g.elect.Raise()
 			} else {
 				c.electionOver()
 			}

@@ -17,6 +17,7 @@ import (
 	"quolist/raft/link"
 	"quolist/raft/snapshot"
 	"quolist/raft/vfs"
+	"quolist/raft/wakeup"
 	"quolist/raft/wal"
 )
 
@@ -63,7 +64,7 @@ type Host struct {
 	linksChanged atomic.Pointer[chan struct{}]      // closed and replaced at each change
 	calls        atomic.Uint64                      // numbers appends and term checks
 	leaving      atomic.Bool
-	compact      signal
+	compact      wakeup.Signal
 	trend        logTrend
 	damaged      chan error
 
@@ -90,7 +91,7 @@ func Open(c Config) (*Host, error) {
 		log:    cmp.Or(c.Log, slog.New(slog.DiscardHandler)),
 		wal:    log,
 		opened: time.Now(), inherited: log.Size() + log.Size()/4,
-		compact: newSignal(),
+		compact: wakeup.NewSignal(),
 		damaged: make(chan error, 1),
 	}
 	for _, id := range log.Groups() {
@@ -208,15 +209,15 @@ func (h *Host) running(id GroupID) *core {
 
 func (h *Host) reviewAll() {
 	for _, g := range h.all() {
-		g.review.raise()
+		g.review.Raise()
 	}
 }
 
 func (h *Host) tick() {
-	for wasFit := true; pause(h.ctx, tickInterval); {
+	for wasFit := true; wakeup.Sleep(h.ctx, tickInterval); {
 		h.reviewAll()
 		if h.trend.overBudget(h.wal.Size(), h.logBudget(), time.Now()) {
-			h.compact.raise()
+			h.compact.Raise()
 		}
 		err := h.Fit()
 		if wasFit && err != nil {

@@ -133,7 +133,7 @@ func (c *core) transfer(ctx context.Context, to link.ID) error {
 	g.reignMu.Lock() // a reign that is beginning has to be seen below
 	g.transferring.Store(true)
 	g.reignMu.Unlock()
-	defer g.review.raise()
+	defer g.review.Raise()
 	defer g.transferring.Store(false)
 	r := g.reign.Load()
 	g.endReign(r)

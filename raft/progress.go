@@ -6,6 +6,7 @@ import (
 	hraft "github.com/hashicorp/raft"
 
 	"quolist/raft/link"
+	"quolist/raft/wakeup"
 )
 
 // caughtUpWithin is how recently a follower of a busy group must have held
@@ -22,7 +23,7 @@ type follower struct {
 	conn       *link.Conn // where it last answered; nil if it has been unavailable since
 	match      position
 	resting    bool // see thrift.go
-	roused     signal
+	roused     wakeup.Signal
 	told       uint64    // the highest commit index sent to it
 	level      time.Time // when it last acknowledged all that it had been told was committed
 	installing uint64    // the index of the snapshot that it is being sent
@@ -47,7 +48,7 @@ func (c *core) engage(id link.ID, term uint64) *follower {
 	f := c.followers[id]
 	if f == nil || f.term != term {
 		newer := f == nil || f.term < term
-		if f = (&follower{id: id, term: term, roused: newSignal()}); newer {
+		if f = (&follower{id: id, term: term, roused: wakeup.NewSignal()}); newer {
 			c.followers[id] = f
 		}
 	}

@@ -64,7 +64,7 @@ func (g *Group) beginReign(c *core, opened Reign) *reign {
 		return nil
 	}
 	g.opening = 0
-	defer g.review.raise()
+	defer g.review.Raise()
 	if c.rightfulTerm() != opened.Term {
 		return nil
 	}
@@ -74,7 +74,7 @@ func (g *Group) beginReign(c *core, opened Reign) *reign {
 	g.sm.Lead(opened)
 	r.begun.Store(true)
 	g.woken.Store(true)
-	g.host.beat.due.raise()
+	g.host.beat.due.Raise()
 	return r
 }
 
@@ -96,7 +96,7 @@ func (g *Group) endReign(r *reign) {
 	if g.ctx.Err() == nil {
 		g.log.Info("no longer leading", "term", r.Term)
 	}
-	g.review.raise()
+	g.review.Raise()
 }
 
 func (r *reign) over() bool {

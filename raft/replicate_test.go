@@ -13,6 +13,7 @@ import (
 	hraft "github.com/hashicorp/raft"
 
 	"quolist/raft/vfs"
+	"quolist/raft/wakeup"
 )
 
 var stuck = vfs.Condition{SyncDelay: time.Hour}
@@ -226,7 +227,7 @@ func TestAcknowledgedEntriesSurviveFaults(t *testing.T) {
 			for i := 0; !stop.Load(); i++ {
 				entry := fmt.Sprintf("%-500d", i)
 				if n := reigning(id, c.nodes); n == nil {
-					pause(t.Context(), time.Millisecond)
+					wakeup.Sleep(t.Context(), time.Millisecond)
 				} else if r := n.replica(id); r.Group != nil && r.commit([]byte(entry)) {
 					acked[id] = append(acked[id], entry)
 					total.Add(1)

@@ -67,9 +67,9 @@ func (g *Group) Hasten(id link.ID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if f := c.followers[id]; f != nil && f.resting {
-		f.roused.raise()
+		f.roused.Raise()
 	}
-	g.review.raise()
+	g.review.Raise()
 }
 
 // rest ends at the same time for all of a node's groups, so that a peer gets

@@ -5,45 +5,15 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"quolist/raft/wakeup"
 )
-
-// signal wakes one goroutine. Raising it twice is the same as once.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// wait reports whether the signal was raised before ctx ended.
-func (s signal) wait(ctx context.Context) bool {
-	select {
-	case <-s:
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// pause waits for d and reports whether ctx is still alive.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}
 
 // until polls a condition that is expected within milliseconds, and reports
 // whether it came true before ctx ended.
 func until(ctx context.Context, condition func() bool) bool {
 	for !condition() {
-		if !pause(ctx, time.Millisecond) {
+		if !wakeup.Sleep(ctx, time.Millisecond) {
 			return false
 		}
 	}
@@ -55,15 +25,15 @@ func until(ctx context.Context, condition func() bool) bool {
 // a period share one.
 type pulse struct {
 	timer *time.Timer
-	fired signal
+	fired wakeup.Signal
 	armed bool
 }
 
 const pulsePeriod = 3 * time.Millisecond
 
 func newPulse() *pulse {
-	p := &pulse{fired: newSignal(), armed: true}
-	p.timer = time.AfterFunc(pulsePeriod, p.fired.raise)
+	p := &pulse{fired: wakeup.NewSignal(), armed: true}
+	p.timer = time.AfterFunc(pulsePeriod, p.fired.Raise)
 	return p
 }
 
@@ -88,7 +58,7 @@ func briefly[T any](p *pulse, ch <-chan T) (v T, ok bool) {
 type latch struct {
 	mu       sync.Mutex
 	expected []any
-	emptied  signal
+	emptied  wakeup.Signal
 }
 
 func (l *latch) expect(party any) {
@@ -107,7 +77,7 @@ func (l *latch) arrive(party any) bool {
 	}
 	l.expected = slices.Delete(l.expected, i, i+1)
 	if len(l.expected) == 0 {
-		l.emptied.raise()
+		l.emptied.Raise()
 	}
 	return true
 }

@@ -12,6 +12,7 @@ import (
 	"quolist/engine/slot"
 	"quolist/node/cluster"
 	"quolist/raft/link"
+	"quolist/raft/wakeup"
 )
 
 // surveyTimeout bounds the wait for a node whose link is up but that is too busy to answer.
@@ -99,7 +100,7 @@ func (c *Controller) surveyLeaders(ctx context.Context, m *cluster.Map) survey {
 			leader, _ := seen.leader(s.ID)
 			return leader == ""
 		})
-		if !leaderless || time.Since(began) > surveyTimeout || sleep(ctx, busyInterval) != nil {
+		if !leaderless || time.Since(began) > surveyTimeout || !wakeup.Sleep(ctx, busyInterval) {
 			return seen
 		}
 	}
@@ -213,8 +214,8 @@ func (c *Controller) Join(ctx context.Context, self cluster.Node) error {
 		if known := c.view.Load().Node(self.ID); known != nil && known.Boot >= self.Boot {
 			return nil
 		}
-		if err := sleep(ctx, delay); err != nil {
-			return err
+		if !wakeup.Sleep(ctx, delay) {
+			return ctx.Err()
 		}
 		_, err := c.Edit(ctx, Edit{Op: opJoin, Node: self})
 		if _, refused := errors.AsType[RefusalError](err); !refused {

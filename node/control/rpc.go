@@ -11,6 +11,7 @@ import (
 	"quolist/engine/slot"
 	"quolist/node/cluster"
 	"quolist/raft/link"
+	"quolist/raft/wakeup"
 )
 
 // rpc is a request and reply between processes. They are rare, so they travel
@@ -77,7 +78,7 @@ func (r rpc[Q, A]) callLeader(ctx context.Context, c *Controller, id slot.Shard,
 				failure = fmt.Errorf("shard %d: %w", id, err)
 			}
 		}
-		if sleep(ctx, busyInterval) != nil {
+		if !wakeup.Sleep(ctx, busyInterval) {
 			return reply, failure
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"quolist/node/cluster"
 	"quolist/raft"
 	"quolist/raft/link"
+	"quolist/raft/wakeup"
 )
 
 const (
@@ -184,8 +185,8 @@ func confirmedStatus(ctx context.Context, g *raft.Group) (raft.Status, error) {
 				return status, nil
 			}
 		}
-		if err := sleep(ctx, busyInterval); err != nil {
-			return status, err
+		if !wakeup.Sleep(ctx, busyInterval) {
+			return status, ctx.Err()
 		}
 	}
 }
@@ -200,13 +201,4 @@ func (c *Controller) handBack(ctx context.Context, id slot.Shard, g *raft.Group,
 	}
 	c.log.Info("spreading leaders", "shard", id, "to", c.view.Load().NameOf(to))
 	return g.Transfer(ctx, to)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"quolist/engine/slot"
 	"quolist/node/cluster"
+	"quolist/raft/wakeup"
 )
 
 const (
@@ -92,8 +93,8 @@ func (gs *Groups) hash(ctx context.Context, q hashRequest) (string, error) {
 		case time.Since(behind) > allowed:
 			return "", errors.New("the replica was catching up by snapshot; try again")
 		}
-		if err := sleep(ctx, hashInterval); err != nil {
-			return "", err
+		if !wakeup.Sleep(ctx, hashInterval) {
+			return "", ctx.Err()
 		}
 	}
 }

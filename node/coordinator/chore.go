@@ -30,7 +30,7 @@ func (c *Coordinator) do(ctx context.Context, ch chore) error {
 	ch.done = make(chan error, 1)
 	select {
 	case c.chores <- ch:
-		signal(c.wake)
+		c.wake.Raise()
 	case <-c.over:
 		return ErrInterrupted
 	case <-ctx.Done():

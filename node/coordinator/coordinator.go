@@ -28,6 +28,7 @@ import (
 	"quolist/node/cluster"
 	"quolist/node/fault"
 	"quolist/raft/link"
+	"quolist/raft/wakeup"
 	"quolist/router/acl"
 )
 
@@ -54,7 +55,7 @@ type Config struct {
 // Coordinator lives for one reign.
 type Coordinator struct {
 	config Config
-	wake   chan struct{} // a transaction arrived or a shard answered
+	wake   wakeup.Signal // a transaction arrived or a shard answered
 	chores chan chore
 	over   chan struct{} // closed when Run returns
 
@@ -76,7 +77,7 @@ type Coordinator struct {
 // New returns a coordinator that accepts transactions; Run runs them.
 func New(config Config) *Coordinator {
 	return &Coordinator{
-		config: config, wake: make(chan struct{}, 1), epoch: wire.Epoch{Reign: config.Reign},
+		config: config, wake: wakeup.NewSignal(), epoch: wire.Epoch{Reign: config.Reign},
 		queued: map[txnID]bool{}, couriers: map[slot.Shard]*courier{}, reach: map[string]reach{},
 		timer: time.NewTimer(0), chores: make(chan chore, 1), over: make(chan struct{}),
 	}
@@ -92,14 +93,7 @@ func (c *Coordinator) Submit(generation uint64, txns []byte) {
 		}
 	}
 	c.mu.Unlock()
-	signal(c.wake)
-}
-
-func signal(ch chan struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
+	c.wake.Raise()
 }
 
 // pause waits for a wake-up, for at most d if d is positive.

@@ -12,6 +12,7 @@ import (
 	"quolist/node/cluster"
 	"quolist/node/fault"
 	"quolist/raft/link"
+	"quolist/raft/wakeup"
 )
 
 const (
@@ -28,7 +29,7 @@ var errSilent = errors.New("the shard does not answer")
 type courier struct {
 	coordinator *Coordinator
 	shard       slot.Shard
-	wake        chan struct{}
+	wake        wakeup.Signal
 	stop        context.CancelFunc
 
 	mu        sync.Mutex
@@ -47,7 +48,7 @@ func (c *Coordinator) staff(ctx context.Context, m *cluster.Map) {
 	for _, shard := range m.Shards {
 		if shard.ID != slot.Control && c.couriers[shard.ID] == nil {
 			// An earlier coordinator may have left holds behind.
-			k := &courier{coordinator: c, shard: shard.ID, wake: make(chan struct{}, 1), holding: true}
+			k := &courier{coordinator: c, shard: shard.ID, wake: wakeup.NewSignal(), holding: true}
 			var kctx context.Context
 			kctx, k.stop = context.WithCancel(ctx)
 			c.couriers[shard.ID] = k
@@ -87,7 +88,7 @@ func (k *courier) advance(step wire.Step, plans []wire.Committed) {
 		k.since = time.Now()
 	}
 	k.want, k.holding = step, holds
-	signal(k.wake)
+	k.wake.Raise()
 }
 
 type courierState struct {
@@ -127,7 +128,7 @@ func (k *courier) run(ctx context.Context) {
 			return // the reign is over
 		}
 		k.acknowledge(step, result)
-		signal(k.coordinator.wake)
+		k.coordinator.wake.Raise()
 	}
 }
 
@@ -167,9 +168,7 @@ func (k *courier) call(ctx context.Context, kind link.Kind, request, result wire
 				return wire.Decode(reply, result)
 			}
 		}
-		select {
-		case <-time.After(redial):
-		case <-ctx.Done():
+		if !wakeup.Sleep(ctx, redial) {
 			return errSilent
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"quolist/engine/wire"
 	"quolist/node/cluster"
 	"quolist/node/fault"
+	"quolist/raft/wakeup"
 )
 
 const (
@@ -127,9 +128,7 @@ func (c *Coordinator) MoveSlots(ctx context.Context, slots wire.SlotRange, to sl
 		if err = c.do(ctx, chore{hold: mv.hold, plan: mv.finish}); !errors.Is(err, errUnsettled) || tries == settleTries {
 			return mv.slots, err
 		}
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
+		if !wakeup.Sleep(ctx, retryPause) {
 			return moved, ctx.Err()
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"quolist/node/cli"
 	"quolist/node/control"
 	"quolist/raft/vfs"
+	"quolist/raft/wakeup"
 )
 
 const (
@@ -141,12 +142,10 @@ func (a *app) streaming(cmd *cobra.Command, file io.Seeker, start []string, work
 		if !s.failed || refused && !strings.HasPrefix(string(refusal), control.ErrStartAgain.Error()) || attempt == backupAttempts {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !wakeup.Sleep(ctx, backupPause) {
 			return err
-		case <-time.After(backupPause):
-			cmd.PrintErrf("%v; starting again\n", err)
 		}
+		cmd.PrintErrf("%v; starting again\n", err)
 	}
 }
 

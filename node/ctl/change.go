@@ -13,6 +13,7 @@ import (
 
 	"quolist/node/cli"
 	"quolist/node/cluster"
+	"quolist/raft/wakeup"
 )
 
 const progressInterval = 100 * time.Millisecond
@@ -96,10 +97,8 @@ func (w *watcher) await(cmd *cobra.Command, plan cluster.Plan) error {
 			shown = progress
 			cmd.PrintErrln(progress)
 		}
-		select {
-		case <-cmd.Context().Done():
+		if !wakeup.Sleep(cmd.Context(), pause) {
 			return errors.New("stopped waiting; the cluster goes on with the change, which \"quolistctl status\" shows")
-		case <-time.After(pause):
 		}
 	}
 }

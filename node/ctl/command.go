@@ -18,6 +18,7 @@ import (
 	"quolist/node/cli"
 	"quolist/node/cluster"
 	"quolist/node/config"
+	"quolist/raft/wakeup"
 )
 
 // verifyTimeout allows for hashing a large cluster.
@@ -115,10 +116,8 @@ func (a *app) watch(cmd *cobra.Command) error {
 		} else if cmd.Context().Err() == nil {
 			cmd.PrintErrln(err)
 		}
-		select {
-		case <-cmd.Context().Done():
+		if !wakeup.Sleep(cmd.Context(), time.Second) {
 			return nil
-		case <-time.After(time.Second):
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"quolist/node/cli"
 	"quolist/node/cluster"
 	"quolist/node/control"
+	"quolist/raft/wakeup"
 )
 
 // shownBytes is how much of an element a table shows.
@@ -46,10 +47,7 @@ func (a *app) queueListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(window):
-			}
+			wakeup.Sleep(ctx, window)
 			elapsed := time.Since(began)
 			now, err := a.queues(ctx, limit)
 			if err != nil {

@@ -20,6 +20,7 @@ import (
 	"quolist/node/ctl"
 	"quolist/node/gossip"
 	"quolist/raft/vfs"
+	"quolist/raft/wakeup"
 )
 
 // Nodes is the size of the cluster.
@@ -157,10 +158,8 @@ func (ch *child) supervise(ctx context.Context, ready <-chan struct{}, out io.Wr
 			return startError{fmt.Errorf("%s did not start (%w); %s ends with:\n%s", ch.name, err, ch.logPath, last[strings.LastIndexByte(last, '\n')+1:])}
 		}
 		_, _ = fmt.Fprintf(out, "%s ended (%v); starting it again in %v.\n", ch.name, err, restartAfter)
-		select {
-		case <-ctx.Done():
+		if !wakeup.Sleep(ctx, restartAfter) {
 			return nil
-		case <-time.After(restartAfter):
 		}
 	}
 }
@@ -190,10 +189,8 @@ func waitHealthy(ctx context.Context, client ctl.Client) bool {
 		if status, err := client.Status(ctx); err == nil && status.Healthy {
 			return true
 		}
-		select {
-		case <-ctx.Done():
+		if !wakeup.Sleep(ctx, 25*time.Millisecond) {
 			return false
-		case <-time.After(25 * time.Millisecond):
 		}
 	}
 }

@@ -21,6 +21,7 @@ import (
 
 	"quolist/node/cluster"
 	"quolist/raft/link"
+	"quolist/raft/wakeup"
 )
 
 // Member is what a process says about itself.
@@ -49,7 +50,7 @@ type Gossip struct {
 	list    *memberlist.Memberlist
 	ctx     context.Context
 	cancel  func()
-	changed chan struct{}
+	changed wakeup.Signal
 
 	mu      sync.Mutex
 	self    Member
@@ -61,7 +62,7 @@ const clusterIDRoom = 64
 
 // New must be called before the mesh starts, and Start after.
 func New(c Config) (*Gossip, error) {
-	g := &Gossip{config: c, self: c.Self, members: map[string]Member{}, changed: make(chan struct{}, 1)}
+	g := &Gossip{config: c, self: c.Self, members: map[string]Member{}, changed: wakeup.NewSignal()}
 	// memberlist panics on metadata that is too long.
 	if len(delegate{g}.NodeMeta(0))+clusterIDRoom > memberlist.MetaMaxSize {
 		return nil, fmt.Errorf("the advertised addresses %s and %s are too long", c.Self.PeerAddr, c.Self.ClientAddr)
@@ -96,10 +97,8 @@ func (g *Gossip) Start() {
 		failures := map[string]string{}
 		for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 2*time.Second) {
 			g.joinMissing(failures)
-			select {
-			case <-g.ctx.Done():
+			if !wakeup.Sleep(g.ctx, pause) {
 				return
-			case <-time.After(pause):
 			}
 		}
 	}()
@@ -228,10 +227,7 @@ func (d delegate) record(name string, meta []byte) {
 	} else {
 		delete(d.members, name)
 	}
-	select {
-	case d.changed <- struct{}{}:
-	default:
-	}
+	d.changed.Raise()
 }
 
 // Nothing but metadata is gossiped.

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"quolist/raft/wakeup"
 )
 
 // Options say where and for how long a workload runs.
@@ -128,13 +130,6 @@ func (r *run) observe(h *histogram, began time.Time) {
 	}
 }
 
-func (r *run) pause(d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-r.active.Done():
-	}
-}
-
 // measure lets the workers run for the set time and then ends them.
 func (r *run) measure() (Result, error) {
 	mark := func(at *time.Time) int64 {
@@ -144,11 +139,11 @@ func (r *run) measure() (Result, error) {
 		*at = time.Now()
 		return r.count.Load()
 	}
-	r.pause(r.Warmup)
+	wakeup.Sleep(r.active, r.Warmup)
 	before := mark(&r.from)
 	r.measuring.Store(true)
 	if r.During == nil {
-		r.pause(r.Duration)
+		wakeup.Sleep(r.active, r.Duration)
 	} else if err := r.During(); err != nil {
 		r.stop(err)
 	}

@@ -12,6 +12,7 @@ import (
 	"quolist/node/fault"
 	"quolist/raft"
 	"quolist/raft/link"
+	"quolist/raft/wakeup"
 )
 
 // entryBytes caps a log entry, except that one item always fits.
@@ -30,7 +31,7 @@ type reign struct {
 	started    time.Time
 	startClock int64
 	due        int64         // the earliest timer that the timekeeper knows of; guarded by the replica's lock
-	earlier    chan struct{} // an entry has set an earlier one
+	earlier    wakeup.Signal // an entry has set an earlier one
 
 	mu        sync.Mutex
 	queue     []wire.Item
@@ -49,7 +50,7 @@ func newReign(r *Replica, term raft.Reign) *reign {
 	r.mu.Unlock()
 	g := &reign{
 		Reign: term, replica: r, stamped: now, token: rand.Uint64N(1 << 62),
-		started: now, startClock: clock, earlier: make(chan struct{}, 1),
+		started: now, startClock: clock, earlier: wakeup.NewSignal(),
 		callbacks: map[uint64]func([]byte){},
 		routers:   map[*link.Conn]*attachment{},
 		sessions:  map[wire.SessionID]*attachment{},

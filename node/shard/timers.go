@@ -41,10 +41,7 @@ func (g *reign) clock() int64 { return g.startClock + time.Since(g.started).Micr
 func (g *reign) noticeDue() {
 	if due, ok := g.replica.engine.NextDue(); ok && due < g.due {
 		g.due = due
-		select {
-		case g.earlier <- struct{}{}:
-		default:
-		}
+		g.earlier.Raise()
 	}
 }
 

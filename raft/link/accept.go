@@ -8,6 +8,8 @@ import (
 	"net"
 	"sync/atomic"
 	"time"
+
+	"quolist/raft/wakeup"
 )
 
 // maxHandshakes bounds the connections that have yet to say who they are. A new
@@ -21,7 +23,7 @@ func (m *Mesh) accept() {
 	for turn := 0; ; turn++ {
 		tcp, err := m.listener.Accept()
 		if err != nil {
-			if errors.Is(err, net.ErrClosed) || !pause(m.ctx, redialInterval) {
+			if errors.Is(err, net.ErrClosed) || !wakeup.Sleep(m.ctx, redialInterval) {
 				return
 			}
 			continue

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"quolist/raft/wakeup"
 )
 
 const (
@@ -29,7 +31,7 @@ type Conn struct {
 	peer    hello   // Cluster is guarded by mesh.mu
 	relayed bool
 
-	wake    chan struct{} // tells the writer that there is work
+	wake    wakeup.Signal // tells the writer that there is work
 	done    chan struct{}
 	retired chan struct{} // closed once the watchers have heard of the end
 	cause   error         // why it ended; set before done is closed
@@ -54,7 +56,7 @@ func newConn(m *Mesh, sock *socket, peer hello) *Conn {
 		mesh:    m,
 		sock:    sock,
 		peer:    peer,
-		wake:    make(chan struct{}, 1),
+		wake:    wakeup.NewSignal(),
 		done:    make(chan struct{}),
 		retired: make(chan struct{}),
 	}
@@ -91,7 +93,7 @@ func (c *Conn) Receiving() time.Time {
 // calls no handler. The parts must not be changed afterwards.
 func (c *Conn) Send(k Kind, parts ...[]byte) {
 	c.enqueue(tag(k), parts)
-	c.wakeWriter()
+	c.wake.Raise()
 }
 
 // Queue is Send without the write, for a caller that has several messages
@@ -102,7 +104,7 @@ func (c *Conn) Queue(k Kind, parts ...[]byte) { c.enqueue(tag(k), parts) }
 // is written on the caller's goroutine, which saves waking the writer.
 func (c *Conn) Flush() {
 	if c.sock == nil || !c.sock.plain() {
-		c.wakeWriter()
+		c.wake.Raise()
 		return
 	}
 	c.mu.Lock()
@@ -119,7 +121,7 @@ func (c *Conn) Flush() {
 	more := c.pending()
 	c.mu.Unlock()
 	if more {
-		c.wakeWriter()
+		c.wake.Raise()
 	}
 }
 
@@ -149,13 +151,6 @@ func (c *Conn) enqueue(t tag, parts [][]byte) {
 	c.mu.Unlock()
 	if overflow {
 		c.fail(errBacklog)
-	}
-}
-
-func (c *Conn) wakeWriter() {
-	select {
-	case c.wake <- struct{}{}:
-	default:
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"net"
 	"syscall"
 	"time"
+
+	"quolist/raft/wakeup"
 )
 
 const (
@@ -69,7 +71,7 @@ func (d *dialer) run() {
 			m.complain(fmt.Errorf("%s: %w", d.addr, err))
 			interval = slowRedialInterval
 		}
-		pause(d.ctx, interval)
+		wakeup.Sleep(d.ctx, interval)
 	}
 }
 

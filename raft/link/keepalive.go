@@ -3,6 +3,8 @@ package link
 import (
 	"errors"
 	"time"
+
+	"quolist/raft/wakeup"
 )
 
 const (
@@ -37,7 +39,7 @@ func (s *silence) tick(heard, late bool) bool {
 
 // keepAlive pings idle links and ends silent ones.
 func (m *Mesh) keepAlive() {
-	for last := time.Now(); pause(m.ctx, tickInterval); last = time.Now() {
+	for last := time.Now(); wakeup.Sleep(m.ctx, tickInterval); last = time.Now() {
 		late := time.Since(last) > lateTick
 		for _, c := range m.Conns()[1:] {
 			if !c.spoke.Swap(false) {

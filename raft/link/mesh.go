@@ -178,7 +178,7 @@ func (m *Mesh) SetCluster(id string) {
 // before this process knew its cluster.
 func (c *Conn) tellCluster(id string) {
 	c.enqueue(tagCluster, [][]byte{[]byte(id)})
-	c.wakeWriter()
+	c.wake.Raise()
 }
 
 // onCluster is the other end of tellCluster.
@@ -304,15 +304,5 @@ func (m *Mesh) complain(err error) {
 	m.mu.Unlock()
 	if fresh {
 		m.log.Warn("peer connection refused", "reason", err)
-	}
-}
-
-// pause waits for d and reports whether ctx is still alive.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"quolist/node/fault"
 	"quolist/raft/vfs"
+	"quolist/raft/wakeup"
 )
 
 const (
@@ -113,7 +114,7 @@ func (l *Log) commit(m Mark) bool {
 		if l.closed {
 			return false
 		}
-		wake(l.wakeKeeper)
+		l.wakeKeeper.Raise()
 		l.changed.Wait()
 	}
 	if l.segments[l.head].full() {
@@ -136,10 +137,10 @@ func (l *Log) commit(m Mark) bool {
 	l.settle(ops, partial)
 	wasSealed := l.sealed
 	if l.sealed = len(ops) == 0; wasSealed && !l.sealed {
-		wake(l.wakeSealer)
+		l.wakeSealer.Raise()
 	}
 	if l.needsSpare() || len(l.retired) > 0 {
-		wake(l.wakeKeeper)
+		l.wakeKeeper.Raise()
 	}
 	return true
 }
@@ -163,7 +164,7 @@ func (l *Log) persist(seg *segment, blocks []byte, frameBytes int) bool {
 		l.mu.Lock()
 		l.writeErr = err
 		l.mu.Unlock()
-		if !l.pause(retryDelay) {
+		if !wakeup.Sleep(l.ctx, retryDelay) {
 			return false
 		}
 	}
@@ -199,8 +200,8 @@ func (l *Log) settle(ops []op, partial int) {
 // sealWhenIdle writes an empty frame once commits have stopped, and then
 // sleeps until there is another.
 func (l *Log) sealWhenIdle() {
-	for l.woken(l.wakeSealer) {
-		for seen, sealed := uint64(0), false; !sealed && l.pause(sealDelay); {
+	for l.wakeSealer.Wait(l.ctx) {
+		for seen, sealed := uint64(0), false; !sealed && wakeup.Sleep(l.ctx, sealDelay); {
 			l.mu.Lock()
 			if !l.sealed && !l.writing && !l.closed && l.frames == seen {
 				l.commit(l.Durable())

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"quolist/raft/vfs"
+	"quolist/raft/wakeup"
 )
 
 const (
@@ -49,13 +50,13 @@ func (l *Log) needsSpare() bool {
 func (k *keeper) run() {
 	l := k.log
 	defer func() { _ = closeSegments(k.staged, k.doomed) }()
-	for l.woken(l.wakeKeeper) {
+	for l.wakeKeeper.Wait(l.ctx) {
 		err := k.tend()
 		l.mu.Lock()
 		l.keeperErr = err
 		l.mu.Unlock()
-		if err != nil && l.pause(tendDelay) {
-			wake(l.wakeKeeper)
+		if err != nil && wakeup.Sleep(l.ctx, tendDelay) {
+			l.wakeKeeper.Raise()
 		}
 	}
 }
@@ -171,7 +172,7 @@ func (k *keeper) fill(f vfs.File, size int) (err error) {
 	for off := 0; off < size && err == nil; off += len(zeroes) {
 		_, err = f.WriteAt(zeroes[:min(len(zeroes), size-off)], int64(off))
 		if k.log.hasTime(float64(off) / float64(size)) {
-			k.log.pause(fillRest)
+			wakeup.Sleep(k.log.ctx, fillRest)
 		}
 	}
 	return err

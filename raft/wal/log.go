@@ -22,6 +22,7 @@ package wal
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -29,6 +30,7 @@ import (
 	"time"
 
 	"quolist/raft/vfs"
+	"quolist/raft/wakeup"
 )
 
 // ErrClosed is returned by calls that the log's closing cut short or preceded.
@@ -95,8 +97,9 @@ type Log struct {
 	writeErr  error     // why the current commit's last attempt failed
 	keeperErr error     // why the keeper's last attempt failed
 
-	wakeKeeper, wakeSealer chan struct{}
-	done                   chan struct{}
+	wakeKeeper, wakeSealer wakeup.Signal
+	ctx                    context.Context // ends with Close
+	cancel                 context.CancelFunc
 	background             sync.WaitGroup
 }
 
@@ -107,10 +110,10 @@ func newLog(fs vfs.FS, dir string, o Options) *Log {
 		fs: fs, dir: dir, opts: o,
 		groups:     map[uint32]*Store{},
 		sealed:     true,
-		wakeKeeper: make(chan struct{}, 1),
-		wakeSealer: make(chan struct{}, 1),
-		done:       make(chan struct{}),
+		wakeKeeper: wakeup.NewSignal(),
+		wakeSealer: wakeup.NewSignal(),
 	}
+	l.ctx, l.cancel = context.WithCancel(context.Background())
 	l.changed.L = &l.mu
 	return l
 }
@@ -125,8 +128,8 @@ func Open(fs vfs.FS, dir string, o Options) (*Log, error) {
 	}
 	l.background.Go(k.run)
 	l.background.Go(l.sealWhenIdle)
-	wake(l.wakeKeeper)
-	wake(l.wakeSealer)
+	l.wakeKeeper.Raise()
+	l.wakeSealer.Raise()
 	return l, nil
 }
 
@@ -139,7 +142,7 @@ func (l *Log) Close() error {
 		return nil
 	}
 	l.closed = true
-	close(l.done)
+	l.cancel()
 	l.changed.Broadcast()
 	l.mu.Unlock()
 	l.background.Wait()
@@ -216,31 +219,4 @@ func (l *Log) Trouble() (stalled time.Duration, err error) {
 func (l *Log) enqueue(o op) Mark {
 	l.ops = append(l.ops, o)
 	return Mark(l.appended.Add(1))
-}
-
-// pause waits for d and reports whether the log is still open.
-func (l *Log) pause(d time.Duration) bool {
-	select {
-	case <-l.done:
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
-// woken waits for a wake and reports whether the log is still open.
-func (l *Log) woken(c <-chan struct{}) bool {
-	select {
-	case <-l.done:
-		return false
-	case <-c:
-		return true
-	}
-}
-
-func wake(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

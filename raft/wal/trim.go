@@ -54,7 +54,7 @@ func (l *Log) Trim(keepBytes int64) {
 		l.retired = append(l.retired, l.segments[0])
 		l.segments = l.segments[1:]
 		l.head--
-		wake(l.wakeKeeper)
+		l.wakeKeeper.Raise()
 	}
 }
 

@@ -107,7 +107,7 @@ func (d *Dispatcher) read(client *Client, shard slot.Shard, ops []byte) uint64 {
 	c := &call{kind: readCall, client: client, lane: d.lane(shard), ops: ops}
 	if d.open(c) {
 		c.lane.queries = append(c.lane.queries, c)
-		signal(d.wake)
+		d.wake.Raise()
 	}
 	return c.id
 }
@@ -134,7 +134,7 @@ func (d *Dispatcher) release(c *call) {
 	if !c.released && !slices.ContainsFunc(c.others, func(l *lane) bool { return l.fresh }) {
 		c.released = true
 		c.lane.queries = append(c.lane.queries, c)
-		signal(d.wake)
+		d.wake.Raise()
 	}
 }
 

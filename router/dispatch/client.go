@@ -8,6 +8,7 @@ import (
 
 	"quolist/engine/slot"
 	"quolist/engine/wire"
+	"quolist/raft/wakeup"
 )
 
 // Socket is a client's connection, as a parked command needs it.
@@ -26,7 +27,7 @@ type Socket interface {
 type Client struct {
 	dispatcher *Dispatcher
 	socket     Socket
-	signal     chan struct{}
+	signal     wakeup.Signal
 	blocked    atomic.Bool
 
 	// Dispatcher.mu guards these.
@@ -48,7 +49,7 @@ type Client struct {
 
 // NewClient starts a connection.
 func (d *Dispatcher) NewClient(socket Socket) *Client {
-	return &Client{dispatcher: d, socket: socket, signal: make(chan struct{}, 1), topics: map[subscription]struct{}{}}
+	return &Client{dispatcher: d, socket: socket, signal: wakeup.NewSignal(), topics: map[subscription]struct{}{}}
 }
 
 // SetUser gives the wire.Txn.User of the transactions sent from now on.
@@ -63,7 +64,7 @@ func (c *Client) notify(n notice, wake bool) {
 	case c.onSocket:
 		c.socket.Wake()
 	default:
-		signal(c.signal)
+		c.signal.Raise()
 	}
 }
 
@@ -112,7 +113,7 @@ func (c *Client) leaveSocket() {
 	c.dispatcher.mu.Lock()
 	defer c.dispatcher.mu.Unlock()
 	c.onSocket = false
-	signal(c.signal)
+	c.signal.Raise()
 }
 
 // await returns the next notice about one call.

@@ -22,6 +22,7 @@ import (
 	"quolist/engine/wire"
 	"quolist/node/cluster"
 	"quolist/raft/link"
+	"quolist/raft/wakeup"
 )
 
 // confirmDelay is how long a confirmation waits for a batch to ride on. Elements
@@ -41,7 +42,7 @@ type Config struct {
 type Dispatcher struct {
 	config  Config
 	session wire.SessionID
-	wake    chan struct{} // something is waiting to be sent
+	wake    wakeup.Signal // something is waiting to be sent
 	stop    chan struct{}
 	done    sync.WaitGroup
 
@@ -67,7 +68,7 @@ type Dispatcher struct {
 func New(config Config) *Dispatcher {
 	d := &Dispatcher{
 		config: config, session: wire.SessionID(rand.Uint64()),
-		wake: make(chan struct{}, 1), stop: make(chan struct{}),
+		wake: wakeup.NewSignal(), stop: make(chan struct{}),
 		lanes: map[slot.Shard]*lane{}, active: map[uint64]*call{}, parked: map[uint64]*call{},
 		topics: [2]topics{{}, {}},
 	}
@@ -115,13 +116,6 @@ func (d *Dispatcher) lane(shard slot.Shard) *lane {
 		d.lanes[shard] = l
 	}
 	return l
-}
-
-func signal(ch chan struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
 }
 
 func (d *Dispatcher) sendLoop() {

@@ -89,7 +89,7 @@ func (l *lane) post(req request, urgent bool) {
 // hurry has a batch sent, even an empty one.
 func (l *lane) hurry() {
 	l.due = true
-	signal(l.dispatcher.wake)
+	l.dispatcher.wake.Raise()
 }
 
 func (l *lane) flush() {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"quolist/raft/wakeup"
 	"quolist/test/cluster"
 	"quolist/test/faults/history"
 )
@@ -94,13 +95,7 @@ func (e *Env) Stop() {
 }
 
 // sleep reports false if it was cut short by Stop.
-func (e *Env) sleep(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-e.ctx.Done():
-	}
-	return e.ctx.Err() == nil
-}
+func (e *Env) sleep(d time.Duration) bool { return wakeup.Sleep(e.ctx, d) }
 
 func split(random *rand.Rand) *rand.Rand { return rand.New(rand.NewPCG(random.Uint64(), 0)) }
 
