@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"encoding/binary"
-
 	"quolist/engine/command"
 	"quolist/engine/exec"
 	"quolist/engine/keyspace"
@@ -94,15 +92,10 @@ func (r *runner) readCost() int64 {
 	return 0
 }
 
-// eventRoom is enough for the fields of an event that precede its Data.
-const eventRoom = 4 * binary.MaxVarintLen64
-
-// read runs ops and returns their encoded event, which lies in r's buffer. Data is
-// an event's last field, so the others are put in front of the replies where they are.
+// read runs ops and returns their encoded event, which lies in r's buffer.
 func (r *runner) read(id uint64, ops []byte, seed uint64) []byte {
-	var room [eventRoom]byte
 	out := &r.ctx.Out
-	out.Buf = append(out.Buf, room[:]...)
+	out.Buf = append(out.Buf, make([]byte, wire.EventRoom)...)
 	event := wire.Event{Kind: wire.NeedsLog, ID: id}
 	for len(ops) > 0 && len(out.Buf) < replyBudget {
 		ops, _ = r.next(ops)
@@ -110,11 +103,5 @@ func (r *runner) read(id uint64, ops []byte, seed uint64) []byte {
 		r.perform(seed, false)
 		event.Kind = wire.Done
 	}
-	c := wire.Encoder(room[:0])
-	event.Code(&c)
-	head := c.Buffer()
-	head = binary.AppendUvarint(head[:len(head)-1], uint64(len(out.Buf)-eventRoom)) // in place of the length 0
-	encoded := out.Buf[eventRoom-len(head):]
-	copy(encoded, head)
-	return encoded
+	return event.EncodeAround(out.Buf)
 }

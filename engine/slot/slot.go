@@ -4,6 +4,7 @@ package slot
 import (
 	"bytes"
 	"math/bits"
+	"slices"
 )
 
 // Count is the number of slots.
@@ -18,6 +19,16 @@ type Shard uint32
 // Control is the group that holds membership, orders cross-shard work and
 // carries pub/sub. It owns no slots.
 const Control Shard = 0
+
+// DataShards lists data shards, each once.
+type DataShards []Shard
+
+// Add lists shard, unless it is there already or is Control.
+func (d *DataShards) Add(shard Shard) {
+	if shard != Control && !slices.Contains(*d, shard) {
+		*d = append(*d, shard)
+	}
+}
 
 // crcTables compute CRC-16/XMODEM, the checksum that Redis Cluster clients use,
 // four bytes at a time. Table i has the checksums of a byte followed by i zeros.

@@ -49,6 +49,16 @@ func (e *Envelope) Code(c *Coder) {
 	c.Rest(&e.Body)
 }
 
+// Wrap encodes the envelope of a message and the message's head, which may be nil.
+// A sender may add the rest of the message as a further part, to save a copy.
+func (e Envelope) Wrap(head Message) []byte {
+	c := Encoder(make([]byte, 0, 48))
+	if e.Code(&c); head != nil {
+		head.Code(&c)
+	}
+	return c.Buffer()
+}
+
 // Reads carries requests, all Run, that skip the log.
 type Reads struct {
 	// Term is that of the sender's own replica of the shard, taken after the requests

@@ -1,5 +1,7 @@
 package wire
 
+import "encoding/binary"
+
 // SessionID is chosen at random by a router process, which uses it with every
 // shard. Results of cross-shard work find their way back by it.
 type SessionID uint64
@@ -154,6 +156,22 @@ func (e *Event) Code(c *Coder) {
 	Number(c, &e.N)
 	c.Bytes(&e.Parts)
 	c.Bytes(&e.Data)
+}
+
+// EventRoom is enough for what precedes the Data of an event that has no Parts.
+const EventRoom = 4 * binary.MaxVarintLen64
+
+// EncodeAround encodes an event that has no Parts without copying its Data, which
+// is taken to be buf[EventRoom:]. It overwrites the room, and returns a tail of buf.
+func (e Event) EncodeAround(buf []byte) []byte {
+	e.Data = nil
+	c := Encoder(buf[:0:EventRoom])
+	e.Code(&c)
+	// Data is the last field, so the last byte is its length.
+	head := binary.AppendUvarint(c.buf[:len(c.buf)-1], uint64(len(buf)-EventRoom))
+	encoded := buf[EventRoom-len(head):]
+	copy(encoded, head)
+	return encoded
 }
 
 // The kind argument of _subscribe.

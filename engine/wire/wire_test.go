@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"math"
 	"reflect"
 	"testing"
 )
@@ -38,6 +39,20 @@ func TestMessagesSurviveTheWire(t *testing.T) {
 		got := blank(sent)
 		if err := Decode(Encode(sent), got); err != nil || !bytes.Equal(Encode(got), Encode(sent)) {
 			t.Errorf("%#v came back as %#v, %v", sent, got, err)
+		}
+	}
+}
+
+func TestEncodingInPartsGivesTheSameBytes(t *testing.T) {
+	for _, size := range []int{0, 127, 128, 1 << 14} {
+		data := bytes.Repeat([]byte("d"), size)
+		event := Event{Kind: Done, Flag: true, ID: math.MaxUint64, N: math.MaxUint64, Data: data}
+		if got := event.EncodeAround(append(make([]byte, EventRoom), data...)); !bytes.Equal(got, Encode(&event)) {
+			t.Errorf("an event with %d bytes of data starts %.50q", size, got)
+		}
+		got := append(Envelope{1, 2, 3, nil}.Wrap(&Stream{Applied: 4}), data...)
+		if !bytes.Equal(got, Encode(&Envelope{1, 2, 3, Encode(&Stream{4, data})})) {
+			t.Errorf("an envelope with %d bytes of events starts %.50q", size, got)
 		}
 	}
 }

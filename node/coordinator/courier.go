@@ -150,9 +150,7 @@ func (k *courier) acknowledge(step wire.Step, result wire.StepResult) {
 // until one answers or ctx ends.
 func (k *courier) call(ctx context.Context, kind link.Kind, request, result wire.Message) error {
 	config := k.coordinator.config
-	c := wire.Encoder(nil)
-	(&wire.Envelope{Shard: k.shard}).Code(&c)
-	request.Code(&c)
+	wrapped := wire.Envelope{Shard: k.shard}.Wrap(request)
 	for {
 		k.mu.Lock()
 		candidates := []link.ID{k.leader}
@@ -161,7 +159,7 @@ func (k *courier) call(ctx context.Context, kind link.Kind, request, result wire
 			if config.Mesh.Conn(node) == nil {
 				continue
 			}
-			if reply, err := config.Mesh.Call(ctx, node, kind, c.Buffer()); err == nil {
+			if reply, err := config.Mesh.Call(ctx, node, kind, wrapped); err == nil {
 				k.mu.Lock()
 				k.leader = node
 				k.mu.Unlock()

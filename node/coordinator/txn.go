@@ -1,8 +1,6 @@
 package coordinator
 
 import (
-	"slices"
-
 	"quolist/engine/command"
 	"quolist/engine/slot"
 	"quolist/engine/span"
@@ -34,7 +32,7 @@ type txn struct {
 
 	// Set by survey.
 	keys   []wire.Key
-	shards []slot.Shard // the data shards that must answer for it to run
+	shards slot.DataShards // those that must answer for it to run
 	class  class
 }
 
@@ -93,11 +91,6 @@ func (c *cursor) mayBlock() bool {
 // survey works out what the transaction needs under the given slot map.
 func (t *txn) survey(m *cluster.Map, scripts map[string]reach) {
 	t.keys, t.shards, t.class = t.keys[:0], append(t.shards[:0], t.strayed...), blind
-	need := func(shard slot.Shard) {
-		if shard != slot.Control && !slices.Contains(t.shards, shard) {
-			t.shards = append(t.shards, shard)
-		}
-	}
 	c := cursor{rest: t.Ops}
 	for c.next() {
 		if c.spec == nil {
@@ -108,12 +101,12 @@ func (t *txn) survey(m *cluster.Map, scripts map[string]reach) {
 		}
 		home, whole := span.Home(m.Owner, c.spec, c.Args, c.keys)
 		if whole && c.spec != watchedSpec && c.spec.Span != command.SpanCopy && !c.mayBlock() {
-			need(home)
+			t.shards.Add(home)
 			continue
 		}
 		t.class = computed
 		for _, k := range c.keys {
-			need(m.Owner(slot.Of(c.Args[k])))
+			t.shards.Add(m.Owner(slot.Of(c.Args[k])))
 		}
 		switch {
 		case c.spec.Span == command.SpanMove && len(c.raw) == len(t.Ops):
@@ -127,10 +120,10 @@ func (t *txn) survey(m *cluster.Map, scripts map[string]reach) {
 		case c.spec.Is(command.AllShards):
 			t.reach = everyShard
 			for _, shard := range m.Shards {
-				need(shard.ID)
+				t.shards.Add(shard.ID)
 			}
 		case whole:
-			need(home)
+			t.shards.Add(home)
 		}
 	}
 }

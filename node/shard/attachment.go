@@ -22,12 +22,8 @@ type attachment struct {
 
 // send wraps head and body, which together are the message, for the router.
 func (g *reign) send(a *attachment, kind link.Kind, head wire.Message, body []byte) {
-	c := wire.Encoder(make([]byte, 0, 32))
 	env := wire.Envelope{Shard: g.replica.id, Reign: g.Index, Attempt: a.attempt}
-	if env.Code(&c); head != nil {
-		head.Code(&c)
-	}
-	a.conn.Send(kind, c.Buffer(), body)
+	a.conn.Send(kind, env.Wrap(head), body)
 }
 
 func (g *reign) onAttach(conn *link.Conn, env wire.Envelope) {

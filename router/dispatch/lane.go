@@ -59,17 +59,13 @@ type batch struct {
 
 // send wraps head and body, which together are the message, for the leader.
 func (l *lane) send(kind link.Kind, head wire.Message, body []byte) {
-	c := wire.Encoder(make([]byte, 0, 48))
-	env := wire.Envelope{Shard: l.shard, Reign: l.reign, Attempt: l.attempt}
-	if env.Code(&c); head != nil {
-		head.Code(&c)
-	}
+	wrapped := wire.Envelope{Shard: l.shard, Reign: l.reign, Attempt: l.attempt}.Wrap(head)
 	d := l.dispatcher
 	if !d.flushing {
-		l.conn.Send(kind, c.Buffer(), body)
+		l.conn.Send(kind, wrapped, body)
 		return
 	}
-	if l.conn.Queue(kind, c.Buffer(), body); !slices.Contains(d.unwritten, l.conn) {
+	if l.conn.Queue(kind, wrapped, body); !slices.Contains(d.unwritten, l.conn) {
 		d.unwritten = append(d.unwritten, l.conn)
 	}
 }

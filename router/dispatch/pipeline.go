@@ -236,25 +236,20 @@ func (p *pipeline) cut(down func(slot.Shard) bool) (end int, way item) {
 
 // shards lists the data shards that items [from, to) name.
 func (p *pipeline) shards(from, to int) []slot.Shard {
-	var shards []slot.Shard
-	need := func(shard slot.Shard) {
-		if shard != slot.Control && !slices.Contains(shards, shard) {
-			shards = append(shards, shard)
-		}
-	}
+	var shards slot.DataShards
 	for i := from; i < to; i++ {
 		if p.items[i].route == oneShard {
-			need(p.items[i].home)
+			shards.Add(p.items[i].home)
 			continue
 		}
 		p.each(i, i+1, func(spec *command.Spec, op *wire.Op) {
 			p.keys = spec.KeyIndexes(p.keys[:0], op.Args)
 			for _, k := range p.keys {
-				need(p.m.Owner(slot.Of(op.Args[k])))
+				shards.Add(p.m.Owner(slot.Of(op.Args[k])))
 			}
 			if spec.Is(command.AllShards) {
 				for _, shard := range p.m.Shards {
-					need(shard.ID)
+					shards.Add(shard.ID)
 				}
 			}
 		})
