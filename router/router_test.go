@@ -96,16 +96,6 @@ func exchange(t testing.TB, addr, input string) string {
 	return string(output)
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	proc.Eventually(t, what, func() error {
-		if !holds() {
-			return errors.New("not yet")
-		}
-		return nil
-	})
-}
-
 func wantClosed(t *testing.T, c *client.Tester) {
 	t.Helper()
 	if reply, err := c.Conn.Receive(); !errors.Is(err, io.EOF) {
@@ -168,7 +158,7 @@ func TestConnectionLimit(t *testing.T) {
 	second.Want("-ERR max number of clients reached")
 	wantClosed(t, second)
 	first.Do("QUIT")
-	eventually(t, "the place is free", func() bool { return len(r.clients()) == 0 })
+	proc.Until(t, "a free place", func() bool { return len(r.clients()) == 0 })
 	client.Connect(t, addr).Send("PING").Want("PONG")
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"quolist/router/dispatch"
+	"quolist/test/proc"
 )
 
 func socketPair(t *testing.T) (s *socket, peer *net.TCPConn) {
@@ -55,7 +56,7 @@ func TestClosedPeerIsToldFromHalfClosed(t *testing.T) {
 		} else {
 			_ = peer.Close()
 		}
-		eventually(t, "the close is seen", s.peerClosed)
+		proc.Until(t, "the close to be seen", s.peerClosed)
 		s.write([]byte("element"))
 		s.flush()
 		if got := s.acknowledged(); got != listening {

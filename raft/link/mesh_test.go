@@ -14,6 +14,7 @@ import (
 
 	"quolist/raft/link"
 	"quolist/raft/link/linktest"
+	"quolist/test/proc"
 )
 
 const (
@@ -74,18 +75,9 @@ func newPeers(t *testing.T, secret string, ids ...link.ID) (*linktest.Network, [
 		p.Start()
 	}
 	for _, p := range peers {
-		eventually(t, "all links", func() bool { return len(p.Conns()) == len(ids) })
+		proc.Until(t, "all links", func() bool { return len(p.Conns()) == len(ids) })
 	}
 	return n, peers
-}
-
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(10 * time.Second); !condition(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("timed out waiting for %s", what)
-		}
-	}
 }
 
 func stays(t *testing.T, c *link.Conn, d time.Duration) {
@@ -178,15 +170,15 @@ func TestSilentLinkGoesDownAndReturns(t *testing.T) {
 		t.Errorf("call across a cut: %v", err)
 	}
 	n.Heal()
-	eventually(t, "the link to heal", func() bool {
+	proc.Until(t, "the link to heal", func() bool {
 		_, err := a.Call(t.Context(), "b", kindEcho, []byte("x"))
 		return err == nil
 	})
 
 	peers[1].Close()
-	eventually(t, "the link to end", func() bool { return a.Conn("b") == nil })
+	proc.Until(t, "the link to end", func() bool { return a.Conn("b") == nil })
 	newPeer(t, n, "b", "").Start()
-	eventually(t, "the new process", func() bool { return a.Conn("b") != nil })
+	proc.Until(t, "the new process", func() bool { return a.Conn("b") != nil })
 }
 
 func TestStarvedReaderIsNotSilence(t *testing.T) {
@@ -209,7 +201,7 @@ func TestRelayAroundACutAndBack(t *testing.T) {
 	}
 	direct := a.Conn("b")
 	n.Cut("a", "b")
-	eventually(t, "a relayed link", reaches(direct))
+	proc.Until(t, "a relayed link", reaches(direct))
 	stream, err := a.DialPeer(t.Context(), "b", kindStream)
 	if err != nil {
 		t.Fatal(err)
@@ -219,7 +211,7 @@ func TestRelayAroundACutAndBack(t *testing.T) {
 	}
 	relayed := a.Conn("b")
 	n.Heal()
-	eventually(t, "a direct link", reaches(relayed))
+	proc.Until(t, "a direct link", reaches(relayed))
 }
 
 func TestStrangersAreRefused(t *testing.T) {

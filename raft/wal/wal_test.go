@@ -16,6 +16,7 @@ import (
 	hraft "github.com/hashicorp/raft"
 
 	"quolist/raft/vfs"
+	"quolist/test/proc"
 )
 
 // small makes segments roll often and sends every read to the disk.
@@ -34,15 +35,6 @@ func open(t testing.TB, fs vfs.FS, dir string, o Options) *Log {
 	must(t, err)
 	t.Cleanup(func() { _ = l.Close() })
 	return l
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("timed out waiting until %s", what)
-		}
-	}
 }
 
 // entry returns the same entry for the same arguments.
@@ -253,7 +245,7 @@ func TestEndlessUseIsBounded(t *testing.T) {
 			t.Fatalf("size = %d after Trim(%d)", l.Size(), keep)
 		}
 	}
-	eventually(t, "the files shrink", func() bool { return diskUse(t, dir) < keep+(maxSpares+3)*minSegmentBytes })
+	proc.Until(t, "the files to shrink", func() bool { return diskUse(t, dir) < keep+(maxSpares+3)*minSegmentBytes })
 	must(t, l.Close())
 	if len(l.ops) > 10 {
 		t.Errorf("%d entries are cached", len(l.ops))
@@ -322,7 +314,7 @@ func TestIdleLogIsSmallSealedAndSilent(t *testing.T) {
 	var commits atomic.Int32
 	l := open(t, vfs.OS{}, dir, Options{OnSync: func(int, time.Duration) { commits.Add(1) }})
 	fill(t, l.Group(1), 1, 1, 100)
-	eventually(t, "the log is sealed", func() bool { return commits.Load() >= 2 })
+	proc.Until(t, "the seal", func() bool { return commits.Load() >= 2 })
 	time.Sleep(10 * sealDelay)
 	must(t, l.Close())
 	if n := commits.Load(); n != 2 {
@@ -348,7 +340,7 @@ func TestFailingDiskStallsAndRecovers(t *testing.T) {
 			}
 			synced := make(chan error, 1)
 			go func() { synced <- l.Sync(l.Mark()) }()
-			eventually(t, "trouble is reported", func() bool {
+			proc.Until(t, "a report of trouble", func() bool {
 				stalled, err := l.Trouble()
 				return stalled > 2*retryDelay && (err != nil) == (c.SyncDelay == 0)
 			})
@@ -377,7 +369,7 @@ func TestCloseWakesStalledCallers(t *testing.T) {
 	for id := range uint32(3) {
 		go func() { results <- l.Group(id).SetUint64([]byte("term"), 1) }()
 	}
-	eventually(t, "all are stalled", func() bool { _, err := l.Trouble(); return err != nil && l.Mark() == 3 })
+	proc.Until(t, "all to stall", func() bool { _, err := l.Trouble(); return err != nil && l.Mark() == 3 })
 	if l.Close() == nil {
 		t.Error("Close hid the disk's error")
 	}

@@ -74,19 +74,6 @@ func waitEven(c *cluster.Cluster, n int) cluster.Status {
 	})
 }
 
-// waitReplaced waits until the cluster is healthy with a new id for m.
-func waitReplaced(c *cluster.Cluster, m *cluster.Member, before cluster.Status) {
-	id := func(s cluster.Status) string {
-		if i := slices.IndexFunc(s.Nodes, func(n cluster.Node) bool { return n.Name == m.Name }); i >= 0 {
-			return s.Nodes[i].ID
-		}
-		return ""
-	}
-	c.WaitStatus("a new id for "+m.Name, func(s cluster.Status) bool {
-		return s.Healthy && len(s.Nodes) == len(before.Nodes) && id(s) != id(before)
-	})
-}
-
 func wantCtl(t *testing.T, m *cluster.Member, line string, exit int, text string) {
 	t.Helper()
 	if output, got := m.Ctl(strings.Fields(line)...); got != exit || !strings.Contains(output, text) {

@@ -20,7 +20,7 @@ func TestWipedNodeReplacesItself(t *testing.T) {
 	before, check := c.Status(), pushing(t, c, c.Nodes[1])
 	c.Nodes[0].Wipe()
 	c.Nodes[0].Start()
-	waitReplaced(c, c.Nodes[0], before)
+	c.WaitReplaced(c.Nodes[0], before)
 	check()
 	c.Verify()
 }
@@ -99,7 +99,7 @@ func TestDamagedNodeIsRebuiltOnlyIfTheOthersHaveAMajority(t *testing.T) {
 	}
 
 	c.StartAll()
-	waitReplaced(c, damaged, before)
+	c.WaitReplaced(damaged, before)
 	damaged.Connect().Send("LRANGE q 0 -1").Want(`["x"]`)
 	c.Verify()
 	if kept, _ := filepath.Glob(filepath.Join(damaged.DataDir, "damaged-*", "log", filepath.Base(path))); len(kept) != 1 {
@@ -123,7 +123,7 @@ func TestDamageFoundWhileRunningIsNotPassedOn(t *testing.T) {
 	joiner := c.AddNode()
 	joiner.Start()
 	before.Nodes = append(before.Nodes, cluster.Node{Name: joiner.Name})
-	waitReplaced(c, damaged, before)
+	c.WaitReplaced(damaged, before)
 	c.Verify()
 	damaged.Connect().Send("LPOP q").Want("%q", strings.Repeat("x", 4096))
 }

@@ -5,6 +5,7 @@
 package proc
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -125,4 +126,15 @@ func Eventually(t T, what string, check func() error) {
 		}
 		time.Sleep(pause)
 	}
+}
+
+// Until is Eventually for a condition that has no more to say than yes or no.
+func Until(t T, what string, holds func() bool) {
+	t.Helper()
+	Eventually(t, what, func() error {
+		if !holds() {
+			return errors.New("it has not happened")
+		}
+		return nil
+	})
 }
