@@ -2,9 +2,11 @@ package router
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -41,6 +43,33 @@ func TestStrangersAreLimited(t *testing.T) {
 	_, addr = startRouter(t, 0, withPassword, func(r *Router) { r.loginTime = 10 * time.Millisecond })
 	if _, err := io.ReadAll(dial(t, addr)); err != nil {
 		t.Errorf("a silent connection was not closed: %v", err)
+	}
+}
+
+func TestAStrangerThatDoesNotReadIsCutOff(t *testing.T) {
+	t.Parallel()
+	_, addr := startRouter(t, 0, withPassword, func(r *Router) { r.loginTime = time.Hour })
+	// Far more than the sockets' buffers hold, and far less than a user may send.
+	_, err := io.WriteString(dial(t, addr), strings.Repeat("GET k\r\n", maxReadAhead/64))
+	if err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("got %v, want the connection closed", err)
+	}
+}
+
+func TestAStrangerGetsShortRounds(t *testing.T) {
+	t.Parallel()
+	r, _ := startRouter(t, 0, withPassword)
+	s, _ := socketPair(t)
+	c, err := newConn(r, 1, s.conn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.stopDeadline()
+	in := &c.sock.in
+	in.commit(copy(in.room(), strings.Repeat("GET k\r\n", 2*strangerCommands)))
+	c.round = borrowRound()
+	if backlog := c.admitArrived(); !backlog || r.commands.Load() != strangerCommands {
+		t.Errorf("a round took %d commands; backlog: %v", r.commands.Load(), backlog)
 	}
 }
 

@@ -309,6 +309,19 @@ func TestTrimmedEntriesDoNotJoinLaterOnes(t *testing.T) {
 	expect(t, open(t, vfs.NewCrashFS(2), dir, small).Group(1), 6, 7, 10)
 }
 
+func TestTrimmedEntriesStayDeletedAfterACrash(t *testing.T) {
+	dir, fs := t.TempDir(), vfs.NewCrashFS(1)
+	l := open(t, fs, dir, small)
+	s := l.Group(1)
+	fill(t, s, 1, 5, 10)
+	s.Release(5)
+	l.Trim(0)
+	must(t, s.DeleteRange(1, 5))
+	must(t, l.Sync(l.Mark()))
+	fs.CutAfter(0)
+	expect(t, open(t, vfs.NewCrashFS(2), dir, small).Group(1), 0, 0, 0)
+}
+
 func TestIdleLogIsSmallSealedAndSilent(t *testing.T) {
 	dir := t.TempDir()
 	var commits atomic.Int32
