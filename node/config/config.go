@@ -89,6 +89,7 @@ func (c *Config) NodeFlags(f *pflag.FlagSet) {
 func (c *Config) DevFlags(f *pflag.FlagSet) {
 	c.commonFlags(f)
 	c.storageFlags(f, "quolist-dev")
+	f.Lookup("max-memory").DefValue = "a sixth of the cgroup's or machine's memory, for each node"
 }
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
