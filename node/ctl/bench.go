@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"quolist/engine/command"
 	"quolist/node/cli"
 	"quolist/node/cluster"
 	"quolist/node/load"
@@ -108,6 +110,9 @@ func (a *app) bench(cmd *cobra.Command, name string, addrs []string, duration ti
 	w, _ := load.Find(name) // the arguments have been checked
 	addrs = addrs[:min(len(addrs), w.Connections())]
 	prefix := "quolist-bench:" + rand.Text()[:12] + ":"
+	if err := a.checkDeadLetters(cmd.Context(), w.Keys(prefix)); err != nil {
+		return benchResult{}, fmt.Errorf("%s: %w", name, err)
+	}
 	cmd.PrintErrf("%s for %v on %s, with keys under %s\n", name, duration, printable(strings.Join(addrs, " ")), prefix)
 	r, err := load.Run(cmd.Context(), w.Workload, load.Options{
 		Addrs: addrs, Prefix: prefix, Guest: true, Warmup: min(benchWarmup, duration), Duration: duration,
@@ -126,6 +131,20 @@ func (a *app) bench(cmd *cobra.Command, name string, addrs []string, duration ti
 		Workload: name, Addrs: addrs, Connections: w.Connections(), Count: r.Count, Seconds: r.Elapsed.Seconds(), Rate: r.Rate(),
 		P50: ms(r.Latency.P50), P99: ms(r.Latency.P99), P999: ms(r.Latency.P999), Max: ms(r.Latency.Max),
 	}, nil
+}
+
+// checkDeadLetters refuses keys whose elements a policy could move to a user's list.
+func (a *app) checkDeadLetters(ctx context.Context, keys []string) error {
+	replies, err := a.qpolicy(ctx, "LIST").Slice()
+	for _, reply := range replies {
+		p := parsePolicy(reply)
+		pattern, _ := p["pattern"].(cluster.Binary)
+		matches := func(key string) bool { return command.Match([]byte(pattern), []byte(key)) }
+		if list, given := p["dead_letter"]; given && slices.ContainsFunc(keys, matches) {
+			return fmt.Errorf("the policy for %s could move the benchmark's jobs to %s; nothing was sent; narrow its pattern first", pattern, list)
+		}
+	}
+	return err
 }
 
 func benchTable(results []benchResult) table {

@@ -57,6 +57,12 @@ func TestBenchLeavesOnlyTheUsersKeys(t *testing.T) {
 	}
 	untouched("after a whole run")
 
+	user.Do("QPOLICY SET * RECLAIM-AFTER 1 MAX-DELIVERIES 1 DEAD-LETTER dead")
+	if out, exit := node.Ctl("bench", "safe-queues"); exit != 1 || !strings.Contains(out, "narrow its pattern") {
+		t.Errorf("under a policy with dead letters, exit %d:\n%s", exit, out)
+	}
+	user.Do("QPOLICY DEL *")
+
 	cmd := cluster.Command(t, "quolistctl", "bench", "--addr", node.Addr, "--duration", "1m", "push-pop-16x64")
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
