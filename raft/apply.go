@@ -73,11 +73,13 @@ type capture struct {
 // Persist writes the snapshot. A follower applies entries before it has
 // synced them, so the log is flushed too, lest a crash leave it shorter.
 func (s capture) Persist(sink hraft.SnapshotSink) error {
-	if err := s.write(&snapshotWriter{ctx: s.core.ctx, trend: &s.core.host.trend, w: sink, began: time.Now()}); err != nil {
+	host := s.core.host
+	host.trend.begun.Store(host.wal.Size())
+	if err := s.write(&snapshotWriter{ctx: s.core.ctx, trend: &host.trend, w: sink, began: time.Now()}); err != nil {
 		return err
 	}
 	_, mark := s.core.end()
-	return s.core.host.wal.Sync(mark)
+	return host.wal.Sync(mark)
 }
 
 // Release has nothing to free.

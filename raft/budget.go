@@ -17,6 +17,10 @@ const (
 	// A log that has no lull is shortened all the same, but seldom enough to cause no
 	// more bytes of snapshot a second than this.
 	leisurelyRate = 16 << 20
+
+	// A snapshot keeps whatever is popped meanwhile in memory, beside what is pushed.
+	// So it hurries once the log has grown by an eighth of the live data, or by this.
+	leastTurnover = 32 << 20
 )
 
 // logBudget is the sizes that the shared log is kept to.
@@ -47,6 +51,12 @@ func (h *Host) logBudget() logBudget {
 	return logBudget{most: max(least, stored, live+live/2), short: max(least, live/8), live: live}
 }
 
+// hasRoom reports whether the disk can take a snapshot of everything, and go on logging.
+func (h *Host) hasRoom(budget logBudget) bool {
+	free, err := h.config.FS.Free(h.config.Dir)
+	return err == nil && free > budget.live+2*h.config.LogBytes
+}
+
 // logTrend follows the log's size, to tell when to compact it and in what hurry.
 type logTrend struct {
 	last      int64
@@ -55,14 +65,16 @@ type logTrend struct {
 	lastShort time.Time // or when shortening it last ended
 
 	// Shared with the compaction.
-	shorten   atomic.Bool // the short budget applies
-	shortened atomic.Bool // a compaction to the short budget has ended
-	gentle    atomic.Bool // commits are being made, and the compaction can afford to give way
+	begun     atomic.Int64 // the size when the current compaction or snapshot began
+	shorten   atomic.Bool  // the short budget applies
+	shortened atomic.Bool  // a compaction to the short budget has ended
+	gentle    atomic.Bool  // commits are being made, and the compaction can afford to give way
 }
 
 // overBudget records the log's size, and reports whether it is to be compacted.
 func (t *logTrend) overBudget(size int64, budget logBudget, now time.Time) bool {
-	t.gentle.Store(size != t.last && size <= budget.most+budget.most/2)
+	t.gentle.Store(size != t.last && size <= budget.most+budget.most/2 &&
+		size-t.begun.Load() <= max(budget.live/8, leastTurnover))
 	if t.last = size; size < t.mark || size >= t.mark+lullBytes {
 		t.mark, t.moved = size, now
 	}

@@ -37,9 +37,12 @@ func (h *Host) runCompaction() {
 func (h *Host) compactLog() (err error) {
 	limits := h.logBudget()
 	budget, trim := limits.most, h.wal.Trim
+	h.trend.begun.Store(h.wal.Size())
 	if h.trend.shorten.Load() {
-		budget, trim = limits.short, h.trimGently
 		defer h.trend.shortened.Store(true)
+		if h.hasRoom(limits) { // shortening is optional, and must not fill the disk
+			budget, trim = limits.short, h.trimGently
+		}
 	}
 	spareFollowers := h.wal.Size() <= followerAllowance*limits.most
 	held := make(map[GroupID]bool) // groups that another snapshot would not free

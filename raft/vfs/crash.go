@@ -306,6 +306,16 @@ func (c *CrashFS) MkdirAll(dir string) error {
 	return c.change(func() error { return os.MkdirAll(dir, dirMode) })
 }
 
+// Free implements FS.
+func (c *CrashFS) Free(dir string) (int64, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.condition().Full {
+		return 0, nil
+	}
+	return OS{}.Free(dir)
+}
+
 // RemoveAll implements FS.
 func (c *CrashFS) RemoveAll(dir string) error {
 	return c.change(func() error {

@@ -124,6 +124,15 @@ func (o OS) RemoveAll(dir string) error {
 	return nil
 }
 
+// Free implements FS.
+func (OS) Free(dir string) (int64, error) {
+	var s syscall.Statfs_t
+	if err := syscall.Statfs(dir, &s); err != nil {
+		return 0, &fs.PathError{Op: "statfs", Path: dir, Err: err}
+	}
+	return int64(s.Bavail * uint64(s.Bsize)), nil
+}
+
 // Lock makes the directory if need be and keeps other processes from locking
 // it until the result is closed or this process ends. It leaves no file behind.
 func Lock(dir string) (io.Closer, error) {

@@ -54,6 +54,8 @@ type FS interface {
 	MkdirAll(dir string) error
 	// RemoveAll durably removes a directory and its contents, in any order.
 	RemoveAll(dir string) error
+	// Free returns how many more bytes a directory's disk can take.
+	Free(dir string) (int64, error)
 }
 
 // File is an open file. It is safe for concurrent use.
