@@ -1,10 +1,9 @@
 package raft
 
 import (
-	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	hraft "github.com/hashicorp/raft"
 
@@ -15,13 +14,10 @@ import (
 // maxProposals is how many entries a group may add to one beat.
 const maxProposals = 4
 
-// stragglerYields is how often a busy node gives way before a beat.
-const stragglerYields = 3
-
 // beat proposes for all of a node's groups at once, so that a round costs one
 // sync and one write to each peer however many groups take part. Whatever
-// arrives during a round waits for the next, and a busy node gives way to other
-// work first. A lone proposal waits for nothing.
+// arrives during a round waits for the next, which under load waits for company
+// (crowd.go). A lone proposal waits for nothing.
 //
 // A group that is slow misses beats until its entries are applied. It delays
 // the others by a few milliseconds, once.
@@ -30,7 +26,7 @@ type beat struct {
 	due   wakeup.Signal
 	pulse *pulse
 	rest  rest
-	wakes atomic.Int32 // since the last beat began
+	crowd *crowd
 
 	sent      latch        // cores that have to append, and followers to be sent to
 	applied   latch        // reigns whose proposals have to be applied
@@ -43,34 +39,33 @@ func newBeat(h *Host) *beat {
 		host:    h,
 		due:     wakeup.NewSignal(),
 		pulse:   newPulse(),
+		crowd:   newCrowd(),
 		sent:    latch{emptied: wakeup.NewSignal()},
 		applied: latch{emptied: wakeup.NewSignal()},
 	}
 }
 
-// Wake says that the state machine's Next has something. It is cheap, never
-// blocks, and does not call the state machine itself.
-func (g *Group) Wake() {
-	g.host.beat.wakes.Add(1)
+// Wake says that the state machine's Next has something, of about this many more
+// bytes. It is cheap, never blocks, and does not call the state machine itself.
+func (g *Group) Wake(bytes int) {
+	g.host.beat.crowd.arrive(bytes)
 	if !g.woken.Load() && !g.woken.Swap(true) {
 		g.host.beat.due.Raise()
 	}
 }
 
+// Hurry is Wake for something that other work waits behind, so that it had better
+// not wait for company.
+func (g *Group) Hurry() {
+	g.host.beat.crowd.hurry()
+	g.Wake(0)
+}
+
 func (b *beat) run() {
-	for busy := 0; b.due.Wait(b.host.ctx); {
-		// Whoever is waiting for a core may be about to add to this beat. With
-		// cores to spare, giving way costs next to nothing.
-		for range min(busy, stragglerYields) {
-			yieldCPU()
-			runtime.Gosched()
-		}
-		wakes := b.wakes.Swap(0)
+	for b.due.Wait(b.host.ctx) {
+		round := b.crowd.wait(b.host.ctx)
 		if !b.gather() {
 			continue
-		}
-		if busy = max(busy-1, 0); wakes > 1 {
-			busy = 2 * stragglerYields
 		}
 		for _, id := range b.peers {
 			if conn := b.host.mesh.Conn(id); conn != nil {
@@ -81,6 +76,7 @@ func (b *beat) run() {
 			return
 		}
 		b.applied.wait(b.pulse)
+		b.crowd.ended(round, time.Now())
 	}
 }
 
@@ -115,7 +111,7 @@ func (b *beat) propose(g *Group, r *reign) bool {
 		}
 	}
 	if more {
-		g.Wake()
+		g.Hurry()
 	}
 	if len(entries) == 0 {
 		return false

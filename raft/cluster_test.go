@@ -154,7 +154,7 @@ func (r replica) propose(entries ...[]byte) (reign Reign) {
 			r.queue = append(r.queue, entries...)
 		}
 	})
-	r.Wake()
+	r.Wake(0)
 	return reign
 }
 

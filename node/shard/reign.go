@@ -74,7 +74,7 @@ func (g *reign) rule() {
 	case <-g.ctx.Done():
 		return
 	}
-	g.replica.group.Wake()
+	g.replica.group.Hurry()
 	g.announceToAll(wire.KindLeading)
 	if g.coordinator != nil {
 		go g.coordinator.Run(g.ctx)
@@ -129,8 +129,12 @@ func (g *reign) enqueue(kind wire.ItemKind, body []byte, done func(result []byte
 		item.Token, g.callbacks[g.token] = g.token, done
 	}
 	g.queue = append(g.queue, item)
-	if g.replica.isBound() { // or else rule will
-		g.replica.group.Wake()
+	switch {
+	case !g.replica.isBound(): // rule will wake it
+	case kind == wire.ItemBatch:
+		g.replica.group.Wake(len(body))
+	default:
+		g.replica.group.Hurry()
 	}
 }
 
