@@ -67,6 +67,12 @@ func (r *round) exclude(start time.Time) { r.since = r.since.Add(time.Since(star
 
 func (r *round) waiting() bool { return r.next < len(r.turns) }
 
+// moreSoon reports whether another reply is due from a command that cannot park.
+// Those that are ready then wait for it. A short pipeline is thus answered in one
+// piece, as by Redis, which matters when the router dies: some clients resend a
+// pipeline only if they have seen none of its replies.
+func (r *round) moreSoon() bool { return r.waiting() && !r.turns[r.next].spec.Is(command.Blocking) }
+
 // shrink drops what is spent or spare, before a wait that may be long.
 func (r *round) shrink() {
 	if left := r.out.Buf[r.written:]; cap(r.out.Buf) > 2*len(left)+keptBytes {
@@ -119,8 +125,7 @@ func (c *conn) settle() bool {
 	c.parser.Release()
 	c.sock.in.shrink()
 	c.publish(r.since)
-	if !r.waiting() || r.turns[r.next].spec.Is(command.Blocking) {
-		// Replies that are ready must not wait behind a command that may park.
+	if !r.moreSoon() {
 		c.flush()
 	}
 	ok := !r.waiting() || c.awaitCluster()
@@ -158,8 +163,9 @@ func (c *conn) deliver(replies [][]byte, gone bool) (ok bool) {
 	for _, reply := range replies {
 		c.writeReply(reply)
 	}
-	c.publish(r.since)
-	c.flush()
+	if c.publish(r.since); owes || !r.moreSoon() {
+		c.flush()
+	}
 
 	written := len(replies)
 	for written > 0 && r.turns[first+written-1].end > c.sock.sent {

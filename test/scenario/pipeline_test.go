@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"quolist/test/client"
 	"quolist/test/cluster"
@@ -70,5 +71,26 @@ func TestRepeatedSADDSeesOtherClientsChanges(t *testing.T) {
 		if got := producer.Send("SADD names a b").Receive().String(); !strings.Contains(got, step[1]) {
 			t.Fatalf("after %s, SADD gave %s", step[0], got)
 		}
+	}
+}
+
+// redis-rb, for one, does not resend a pipeline of which it has seen a reply.
+func TestShortPipelineIsAnsweredInOnePiece(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{Routers: 1})
+	c.WaitSpread()
+	keys := c.Keys("k")
+	slow := c.LeaderOf(keys[0])
+	quick := keys[slices.IndexFunc(keys, func(key string) bool { return c.LeaderOf(key) != slow })]
+	conn := c.Routers[0].Connect()
+	conn.Pipeline(client.Line("DEL %s", quick), client.Line("DEL %s", keys[0]))
+
+	slow.Freeze()
+	defer slow.Thaw()
+	if err := conn.Conn.Send(client.Line("SADD %s name", quick), client.Line("LPUSH %s job", keys[0])); err != nil {
+		t.Fatal(err)
+	}
+	conn.Want("1")
+	if quiet, err := conn.Conn.Quiet(50 * time.Millisecond); quiet || err != nil {
+		t.Fatalf("the second reply did not come with the first (%v)", err)
 	}
 }
