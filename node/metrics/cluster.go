@@ -11,26 +11,43 @@ import (
 
 // Cluster collects the cluster's health as this process sees it. Every process
 // reports all of it, so that a node's absence is reported by the others.
-func Cluster(status func() cluster.Status) []prometheus.Collector {
+// A scrape reads the status once, so its series agree with each other.
+func Cluster(status func() cluster.Status) prometheus.Collector { return health(status) }
+
+type health func() cluster.Status
+
+func (health) Describe(out chan<- *prometheus.Desc) {
+	for _, t := range healthTables(cluster.Status{}) {
+		t.Describe(out)
+	}
+}
+
+func (status health) Collect(out chan<- prometheus.Metric) {
+	for _, t := range healthTables(status()) {
+		t.Collect(out)
+	}
+}
+
+func healthTables(status cluster.Status) []prometheus.Collector {
 	type (
 		node    = cluster.NodeStatus
 		shard   = cluster.ShardStatus
 		replica = cluster.ReplicaStatus
 	)
 	whole := func(yield func(cluster.Status, []string) bool) {
-		if s := status(); len(s.Shards) > 0 {
-			yield(s, nil)
+		if len(status.Shards) > 0 {
+			yield(status, nil)
 		}
 	}
 	nodes := func(yield func(node, []string) bool) {
-		for _, n := range status().Nodes {
+		for _, n := range status.Nodes {
 			if !yield(n, []string{n.Name}) {
 				return
 			}
 		}
 	}
 	shards := func(yield func(shard, []string) bool) {
-		for _, s := range status().Shards {
+		for _, s := range status.Shards {
 			if !yield(s, []string{fmt.Sprint(s.ID)}) {
 				return
 			}

@@ -159,8 +159,8 @@ func (s *server) metrics() http.HandlerFunc {
 	public.MustRegister(slices.Concat(
 		s.Collectors,
 		metrics.Process(s.Version, func() bool { return ready(s.Checks()) }),
-		metrics.Cluster(func() cluster.Status { return s.overview.get().Status }),
 	)...)
+	public.MustRegister(metrics.Cluster(func() cluster.Status { return s.overview.get().Status }))
 	named.MustRegister(metrics.Queues(func() []cluster.Queue { return s.queues.get().Queues }))
 	options := promhttp.HandlerOpts{
 		ErrorLog:      slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
