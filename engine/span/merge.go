@@ -59,7 +59,7 @@ func merge(x Cluster, cmd Command, keys []int, out *resp.Writer) error {
 	for _, v := range elems {
 		size += len(v.Raw)
 	}
-	out.Buf = slices.Grow(out.Buf, size)
+	out.Grow(size)
 	for _, v := range elems {
 		out.Raw(v.Raw)
 	}
