@@ -1,10 +1,8 @@
 package engine
 
 import (
-	"slices"
 	"strconv"
 
-	"quolist/engine/command"
 	"quolist/engine/keyspace"
 	"quolist/engine/slot"
 	"quolist/engine/wire"
@@ -139,88 +137,6 @@ func (r *runner) disown(args [][]byte) {
 			}
 		}
 		s.redirectWaiters(slots)
-	}
-	r.ctx.Out.OK()
-}
-
-// A waiter whose keys change hands is told so, and parks again by the new map
-// under its old ticket. Until then a stand-in keeps its place in each line: a
-// remote waiter that never accepts, and lapses if nobody comes.
-const (
-	standInTime = 1_000_000 // microseconds
-	standInID   = 1 << 63   // above every id that a router uses
-)
-
-func (s *Shard) redirectWaiters(slots wire.SlotRange) {
-	for _, w := range s.inTicketOrder() {
-		keys := w.spec.KeyIndexes(nil, w.op.Args)
-		if !slices.ContainsFunc(keys, func(k int) bool { return slots.Has(w.op.Args[k]) }) {
-			continue
-		}
-		s.dismiss(w, wire.Event{Kind: wire.Moved})
-		for _, p := range w.places {
-			if !slots.Has(p.line.key.Name) {
-				s.standIn(w.session, w.ticket, w.narrowed(p))
-			}
-		}
-	}
-}
-
-func (s *Shard) standIn(sess *session, ticket uint64, op wire.Op) {
-	ws := &s.waiting
-	ws.tickets = max(ws.tickets, ticket) + 1
-	w := &waiter{session: sess, id: standInID | ws.tickets, ticket: ticket, since: ws.tickets, remote: true, lapses: s.elapsed + standInTime}
-	ws.enqueue(w, op)
-	ws.reconsider(w)
-}
-
-func (s *Shard) dropLapsed() {
-	if s.waiting.standIns == 0 {
-		return
-	}
-	for _, w := range s.inTicketOrder() {
-		if w.lapses != 0 && w.lapses <= s.elapsed {
-			s.unpark(w)
-		}
-	}
-}
-
-// guests returns the ops that give the slots' waiters and watches to their new shard.
-func (s *Shard) guests(slots wire.SlotRange) (ops []byte) {
-	add := func(name string, key wire.Key, sess wire.SessionID, n uint64, waiting []byte) {
-		op := wire.Op{Flags: wire.Silent | wire.Joined, DB: key.DB, Args: [][]byte{
-			[]byte(name), key.Name, strconv.AppendUint(nil, uint64(sess), 10), strconv.AppendUint(nil, n, 10), waiting,
-		}}
-		ops = op.Append(ops)
-	}
-	for _, w := range s.inTicketOrder() {
-		for _, p := range w.places {
-			if op := w.narrowed(p); slots.Has(p.line.key.Name) {
-				add("_guest", p.line.key, w.session.id, w.ticket, op.Append(nil))
-			}
-		}
-	}
-	for key, watchers := range s.watches.all() {
-		for id, by := range sorted(watchers) {
-			if slots.Has(key.Name) {
-				add("_guest", key, by, id, nil)
-			}
-		}
-	}
-	return ops
-}
-
-// guest is _guest key session n op: a stand-in for op with ticket n or, with no
-// op, the watch n.
-func (r *runner) guest(args [][]byte) {
-	var op wire.Op
-	spec, _, err := op.Parse(args[4])
-	switch sess := r.shard.sessions[wire.SessionID(number(args[2]))]; {
-	case sess == nil || !r.live:
-	case len(args[4]) == 0:
-		r.shard.addWatch(r.ctx.DB, args[1], number(args[3]), sess)
-	case err == nil && spec != nil && spec.Is(command.Blocking):
-		r.shard.standIn(sess, number(args[3]), op)
 	}
 	r.ctx.Out.OK()
 }

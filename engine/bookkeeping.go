@@ -209,7 +209,7 @@ func (s *Shard) codeWaiter(c *wire.Coder, w *waiter) {
 	wire.Number(c, &w.since)
 	c.Bool(&w.remote)
 	c.Bool(&w.accepted)
-	wire.Number(c, &w.lapses)
+	wire.Number(c, &w.origin)
 	wire.Number(c, &offered)
 	if c.Bytes(&ops); !c.Decoding() || c.Failed() {
 		return

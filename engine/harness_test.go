@@ -98,6 +98,9 @@ func (b *bench) collect(state engine.SessionState, open bool) {
 		var event wire.Event
 		if event.Code(&c); event.Kind == wire.Published {
 			b.out = append(b.out, outcome{"router " + state.Owner, event})
+		} else if event.Kind == wire.StoodIn {
+			b.runs["for-"+b.names[event.N]] = event.ID
+			b.out = append(b.out, outcome{b.names[event.N], event})
 		} else if client, known := b.names[event.ID]; known {
 			b.out = append(b.out, outcome{client, event})
 		}
@@ -293,7 +296,7 @@ func (o outcome) replies() (values []resp.Value) {
 func (o outcome) String() string {
 	words := map[wire.EventKind]string{
 		wire.Parked: fmt.Sprintf("waiting with ticket %d", o.event.N), wire.Offered: "offered", wire.Empty: "empty",
-		wire.Cancelled: "cancelled", wire.Moved: "moved", wire.NeedsLog: "needs the log",
+		wire.Cancelled: "cancelled", wire.Moved: "moved", wire.NeedsLog: "needs the log", wire.StoodIn: "has a stand-in",
 	}
 	text := words[o.event.Kind]
 	switch {

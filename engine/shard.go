@@ -171,7 +171,7 @@ func (s *Shard) changed(db int, key []byte) {
 
 // sweep frees expired keys. Its result is Accepted if there may be more.
 func (s *Shard) sweep() []byte {
-	if s.dropLapsed(); s.holds.all {
+	if s.holds.all {
 		return nil
 	}
 	if s.freeExpired(s.holds.has) < sweepLimit {
@@ -201,7 +201,7 @@ func (s *Shard) freeExpired(skip func(db int, key []byte) bool) (freed int) {
 }
 
 // SweepDue reports whether a sweep at the given time may find work.
-func (s *Shard) SweepDue(now int64) bool { return s.waiting.standIns > 0 || s.anyExpired(now) }
+func (s *Shard) SweepDue(now int64) bool { return s.anyExpired(now) }
 
 func (s *Shard) anyExpired(now int64) bool {
 	at, ok := s.keys.NextExpiry()

@@ -25,8 +25,8 @@ type waiter struct {
 	remote   bool
 	offered  *line
 	accepted bool
-	// lapses is the elapsed time at which a stand-in goes; 0 for a real waiter.
-	lapses uint64
+	// origin is the run whose place a stand-in keeps; 0 for a real waiter.
+	origin uint64
 }
 
 // place is a waiter's position in the line of one of its keys.
@@ -119,7 +119,7 @@ func (ws *waiting) enqueue(w *waiter, op wire.Op) {
 		}
 	}
 	w.session.waiters[w.id] = w
-	if ws.count++; w.lapses != 0 {
+	if ws.count++; w.isStandIn() {
 		ws.standIns++
 	}
 }
@@ -155,7 +155,7 @@ func (s *Shard) park(req wire.Request) {
 		w.ticket = req.N
 		r.keys = waitKeys(r.keys, r.spec, op.Args)
 		for _, arg := range r.keys {
-			if old := ws.ticketHolder(int(op.DB), op.Args[arg], req.N); old != nil && old.session == w.session && old.lapses != 0 {
+			if old := ws.ticketHolder(int(op.DB), op.Args[arg], req.N); old != nil && old.session == w.session && old.isStandIn() {
 				if s.unpark(old); r.spec.Keys.Streams {
 					// The stand-in knows what "$" meant when the wait began.
 					op.Args[arg+len(r.keys)] = old.op.Args[len(old.op.Args)-1]
@@ -178,7 +178,7 @@ func (s *Shard) expected(req wire.Request) bool {
 	}
 	return slices.ContainsFunc(waitKeys(r.keys, r.spec, r.op.Args), func(arg int) bool {
 		w := s.waiting.ticketHolder(int(r.op.DB), r.op.Args[arg], req.N)
-		return w != nil && w.lapses != 0
+		return w != nil && w.isStandIn()
 	})
 }
 
@@ -227,7 +227,7 @@ func (s *Shard) unpark(w *waiter) {
 		}
 	}
 	delete(w.session.waiters, w.id)
-	if ws.count--; w.lapses != 0 {
+	if ws.count--; w.isStandIn() {
 		ws.standIns--
 	}
 }

@@ -29,7 +29,7 @@ func init() {
 			Summary: "Take over a range of slots, and the keys imported for it."},
 		{Name: "_disown", Arity: 3, Flags: write, Syntax: "from to",
 			Summary: "Give up a range of slots."},
-		{Name: "_guest", Arity: 5, Flags: write, Keys: oneKey, Syntax: "key session n op",
+		{Name: "_guest", Arity: 6, Flags: write, Keys: oneKey, Syntax: "key session id ticket op",
 			Summary: "Recreate a waiter's place or a watch in an adopted slot."},
 		{Name: "_subscribe", Arity: 4, Flags: write | System, Syntax: "kind name count",
 			Summary: "Record how many of a router's clients subscribe to a channel or pattern."},

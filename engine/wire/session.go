@@ -111,7 +111,7 @@ func (r *Request) Code(c *Coder) {
 // EventKind says what became of a run.
 type EventKind uint8
 
-// The kinds of Event. All but Parked, Offered and Published end their run.
+// The kinds of Event. All but Parked, Offered, Published and StoodIn end their run.
 const (
 	// Done carries replies in Data. Flag: they hold pops and need a Confirm.
 	Done EventKind = iota + 1
@@ -136,6 +136,9 @@ const (
 	Refused
 	// Published carries a pub/sub message: N bytes of channel, then the payload.
 	Published
+	// StoodIn says that a stand-in with this ID keeps a place for run N, until a
+	// Cancel, or until a run parks there with its ticket.
+	StoodIn
 )
 
 // Event is one item of the stream from a shard to a session.

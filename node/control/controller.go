@@ -11,6 +11,7 @@ import (
 
 	"quolist/engine/slot"
 	"quolist/node/cluster"
+	"quolist/node/fault"
 	"quolist/raft/link"
 	"quolist/raft/wakeup"
 )
@@ -47,6 +48,7 @@ func (c *Controller) receiveMap(conn *link.Conn, payload []byte) {
 	switch {
 	case err != nil:
 		c.log.Warn("ignoring an unreadable cluster map", "from", conn.Peer(), "err", err)
+	case fault.Removed("map-updates"):
 	case c.view.Load() != nil || m.Node(c.mesh.Self()) != nil:
 		// A process with no cluster yet does not join one merely because that
 		// cluster used to have a node at this address.

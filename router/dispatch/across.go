@@ -41,8 +41,9 @@ func (a across) narrowed(keys []int) []byte {
 	return op.Append(nil)
 }
 
+// parkOnAll sends posts for the keys that have none.
 func (a across) parkOnAll(w *parking, verb wire.Verb) {
-	for _, part := range span.Parts(a.owner, a.op.Args, a.keys) {
+	for _, part := range span.Parts(a.owner, a.op.Args, w.unposted(a.keys)) {
 		for _, keys := range w.byTicket(part.Keys) {
 			a.park(w, part.Shard, verb, keys, a.narrowed(keys))
 		}
@@ -72,7 +73,7 @@ func (w *parking) byTicket(keys []int) (groups [][]int) {
 // waits on all, and takes the first offer.
 func (c *Client) popAcross(w *parking) error {
 	a := c.across()
-	if w.tickets == nil {
+	if !w.begun() {
 		if n := a.popInOrder(); n.Kind != wire.Empty {
 			return c.conclude(n)
 		}
@@ -188,6 +189,7 @@ func (c *Client) moveAcross(w *parking) error {
 			if err := c.transact(p.head+1, w.ticket(source)); err != nil || len(c.replies) > 0 {
 				// A move that succeeded has left the line already.
 				d.abandon(n.ID, err != nil || c.replies[0][0] == '-')
+				w.posts = w.posts[:0]
 				return err
 			}
 			if !d.follow(n.ID, wire.Renew) {

@@ -24,6 +24,9 @@ const (
 	hungUp
 )
 
+// reroutes reports whether an event has its command sent again by the newest map.
+func reroutes(kind wire.EventKind) bool { return kind == wire.Moved || kind == lost }
+
 type callKind uint8
 
 const (
@@ -49,6 +52,9 @@ type call struct {
 	age        int  // ticks since it became active
 	held       int  // ticks since its request was applied and not answered
 	cancelling bool // a Cancel is on its way
+
+	placed   bool // a run that has parked
+	standIns []standIn
 
 	// Transactions only.
 	user     []byte
@@ -191,7 +197,7 @@ func (d *Dispatcher) withdraw(c *call, urgent bool) {
 	case !c.sent:
 		l.unsent = slices.DeleteFunc(l.unsent, func(r request) bool { return r.call == c })
 	case !c.cancelling:
-		l.post(request{Request: wire.Request{Verb: wire.Cancel, ID: c.id}}, urgent)
+		l.cancel(c.id, urgent)
 	}
 }
 
@@ -199,13 +205,23 @@ func (d *Dispatcher) end(c *call) {
 	c.ended, c.ops = true, nil
 	delete(d.active, c.id)
 	delete(d.parked, c.id)
+	if len(c.standIns) > 0 && d.displaced[c.id] == nil {
+		c.cancelStandIns()
+	}
 }
 
 // finish ends a call with its last event.
 func (d *Dispatcher) finish(c *call, event wire.Event) {
+	if c.placed && reroutes(event.Kind) {
+		d.displace(c)
+	}
 	d.end(c)
 	event.ID = c.id
 	c.client.notify(notice{event, c.lane}, true)
+}
+
+func (l *lane) cancel(id uint64, urgent bool) {
+	l.post(request{Request: wire.Request{Verb: wire.Cancel, ID: id}}, urgent)
 }
 
 // confirm tells a shard how many replies of a run were written.
@@ -215,12 +231,12 @@ func (l *lane) confirm(id, written uint64, putBack bool) {
 
 // deliver passes a shard's event to the client that waits for it.
 func (d *Dispatcher) deliver(l *lane, event wire.Event) {
-	if event.Kind == wire.Published {
-		d.publish(event)
-		return
-	}
 	c := d.find(event.ID)
 	switch {
+	case event.Kind == wire.Published:
+		d.publish(event)
+	case event.Kind == wire.StoodIn:
+		d.claim(standIn{l, event.ID}, event.N)
 	case c == nil:
 		if event.Kind == wire.Done && event.Flag {
 			l.confirm(event.ID, 0, true)
@@ -228,7 +244,7 @@ func (d *Dispatcher) deliver(l *lane, event wire.Event) {
 	case c.kind == txnCall:
 		d.deliverPart(c, l, event)
 	case event.Kind == wire.Parked || event.Kind == wire.Offered:
-		if event.Kind == wire.Parked && !c.cancelling {
+		if c.placed = true; event.Kind == wire.Parked && !c.cancelling {
 			delete(d.active, c.id)
 			d.parked[c.id] = c
 		}

@@ -31,8 +31,11 @@ type Client struct {
 	blocked    atomic.Bool
 
 	// Dispatcher.mu guards these.
-	inbox    []notice
-	onSocket bool // waiting in Socket.Wait rather than on signal
+	inbox     []notice
+	onSocket  bool // waiting in Socket.Wait rather than on signal
+	displaced []*call
+
+	anyDisplaced atomic.Bool
 
 	notices  []notice // taken from inbox
 	read     int      // how many of them have been looked at

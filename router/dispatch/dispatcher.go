@@ -49,16 +49,17 @@ type Dispatcher struct {
 	hints     hints
 	redundant redundant
 
-	mu      sync.Mutex
-	lanes   map[slot.Shard]*lane
-	lastID  uint64
-	active  map[uint64]*call // calls that should end soon, and are timed
-	parked  map[uint64]*call // calls that wait for as long as their client does
-	txns    []*call          // in id order, from the oldest that is undecided
-	topics  [2]topics        // by channel, by pattern
-	lazy    *time.Timer
-	lazySet bool
-	closing bool
+	mu        sync.Mutex
+	lanes     map[slot.Shard]*lane
+	lastID    uint64
+	active    map[uint64]*call // calls that should end soon, and are timed
+	parked    map[uint64]*call // calls that wait for as long as their client does
+	displaced map[uint64]*call // ended runs whose commands have yet to park again
+	txns      []*call          // in id order, from the oldest that is undecided
+	topics    [2]topics        // by channel, by pattern
+	lazy      *time.Timer
+	lazySet   bool
+	closing   bool
 	// While flushing, messages are only queued, so that each link gets one write.
 	flushing  bool
 	unwritten []*link.Conn
@@ -70,7 +71,7 @@ func New(config Config) *Dispatcher {
 		config: config, session: wire.SessionID(rand.Uint64()),
 		wake: wakeup.NewSignal(), stop: make(chan struct{}),
 		lanes: map[slot.Shard]*lane{}, active: map[uint64]*call{}, parked: map[uint64]*call{},
-		topics: [2]topics{{}, {}},
+		displaced: map[uint64]*call{}, topics: [2]topics{{}, {}},
 	}
 	d.lazy = time.AfterFunc(time.Hour, d.flushLazy)
 	d.lazy.Stop()

@@ -32,6 +32,7 @@ func (c *Client) Next() (replies [][]byte, gone bool) {
 		p.reroute(m)
 	}
 	var wait parking
+	defer c.leave(&wait, 0)
 	var giveUp time.Time
 	for {
 		end, err := p.head, errNoCluster
@@ -87,12 +88,13 @@ func (c *Client) attempt(wait *parking) (end int, err error) {
 		wait.started = time.Now()
 	}
 	// A wait that began on several shards keeps its separate places on one.
-	scattered := blocking && wait.tickets != nil && first.spec.Span != command.SpanMove && len(wait.byTicket(c.across().keys)) > 1
+	scattered := blocking && wait.begun() && first.spec.Span != command.SpanMove &&
+		(len(wait.posts) > 0 || len(wait.byTicket(c.across().keys)) > 1)
 	if way.route == oneShard && !scattered {
 		return end, c.runOn(way.home, end, wait)
 	}
 	alone := blocking && end == p.head+1 && first.spec.Span == command.SpanPop
-	if !alone && wait.tickets == nil {
+	if !alone && !wait.begun() {
 		if err := c.transact(end, 0); err != nil || len(c.replies) > 0 {
 			return end, err
 		}
@@ -135,13 +137,13 @@ func (c *Client) runOn(shard slot.Shard, end int, wait *parking) error {
 
 // conclude takes the event that ended a run.
 func (c *Client) conclude(n notice) error {
-	switch n.Kind {
-	case wire.Done:
+	switch {
+	case n.Kind == wire.Done:
 		c.take(n)
 		return nil
-	case wire.Moved, lost:
+	case reroutes(n.Kind):
 		return errMoved
-	case hungUp:
+	case n.Kind == hungUp:
 		return errGone
 	default:
 		return failure(n.Event)

@@ -32,6 +32,28 @@ type post struct {
 
 func (w *parking) parkedSince(t time.Time) bool { return w.lastPark.After(t) }
 
+// begun reports whether the command has, or has had, a place on any shard.
+func (w *parking) begun() bool { return w.tickets != nil || len(w.posts) > 0 }
+
+// find returns the position of the post with the given id, or -1.
+func (w *parking) find(id uint64) int {
+	return slices.IndexFunc(w.posts, func(p post) bool { return p.id == id })
+}
+
+// unposted returns those of the keys that no post waits on.
+func (w *parking) unposted(keys []int) []int {
+	if len(w.posts) == 0 {
+		return keys
+	}
+	posted := map[int]bool{}
+	for _, p := range w.posts {
+		for _, k := range p.keys {
+			posted[k] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(keys), func(k int) bool { return posted[k] })
+}
+
 // ticket returns the best place that any of the keys has had.
 func (w *parking) ticket(keys []int) (best uint64) {
 	for k, ticket := range w.tickets {
@@ -48,7 +70,7 @@ func (c *Client) park(w *parking, shard slot.Shard, verb wire.Verb, keys []int, 
 	w.posts = append(w.posts, post{id: id, keys: keys, open: true})
 }
 
-// leave withdraws every open post except the one with the given id.
+// leave gives up every place except that of the post with the given id.
 func (c *Client) leave(w *parking, except uint64) {
 	w.posts = slices.DeleteFunc(w.posts, func(p post) bool {
 		if p.open && p.id != except {
@@ -56,6 +78,7 @@ func (c *Client) leave(w *parking, except uint64) {
 		}
 		return p.id != except
 	})
+	c.releaseDisplaced(w)
 }
 
 // head parses the first pending command.
@@ -90,10 +113,11 @@ func (c *Client) wait(w *parking) notice {
 		} else {
 			if !c.blocked.Swap(true) {
 				deadline = c.deadline(w)
+				c.releaseDisplaced(w)
 			}
 			n = c.receiveParked(deadline)
 		}
-		i := slices.IndexFunc(w.posts, func(p post) bool { return p.id == n.ID })
+		i := w.find(n.ID)
 		switch {
 		case n.Kind == hungUp:
 			return n
@@ -117,7 +141,11 @@ func (c *Client) wait(w *parking) notice {
 			}
 		default:
 			w.posts[i].open = false
-			if n.Kind != wire.Cancelled || !cancelling {
+			if !cancelling {
+				return n
+			}
+			if n.Kind != wire.Cancelled {
+				c.leave(w, 0) // the others are being cancelled
 				return n
 			}
 			if stirred = stirred || n.Flag; !slices.ContainsFunc(w.posts, func(p post) bool { return p.open }) {
@@ -140,9 +168,11 @@ func (w *parking) record(p *post, ticket uint64) {
 	}
 }
 
-// finishWait withdraws the posts and takes the event that ended the wait.
+// finishWait takes the event that ended the wait. If that only sends one post
+// elsewhere, the others stay open, or a later waiter could be served in the
+// meantime. Next withdraws them in the end.
 func (c *Client) finishWait(w *parking, n notice) error {
-	c.leave(w, 0)
+	w.posts = slices.DeleteFunc(w.posts, func(p post) bool { return !p.open })
 	if n.Kind != timedOut {
 		return c.conclude(n)
 	}

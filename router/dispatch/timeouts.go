@@ -159,7 +159,7 @@ func (d *Dispatcher) time(c *call) {
 	if c.kind == runCall && c.sent && c.lane.applied >= c.batch && !c.cancelling {
 		if c.held++; c.held >= downTicks {
 			c.cancelling = true
-			c.lane.post(request{Request: wire.Request{Verb: wire.Cancel, ID: c.id}}, true)
+			c.lane.cancel(c.id, true)
 		}
 	}
 }

@@ -43,10 +43,17 @@ func (m *Member) Disarm(point string) {
 	m.setFault("point."+point, "")
 }
 
-// RemoveSafeguard takes out "fsync", "duplicate-check" or "read-check".
+// RemoveSafeguard takes out "fsync", "duplicate-check", "read-check" or
+// "map-updates".
 func (m *Member) RemoveSafeguard(name string) {
 	m.cluster.t.Helper()
 	m.setFault("remove."+name, "removed")
+}
+
+// RestoreSafeguard undoes RemoveSafeguard.
+func (m *Member) RestoreSafeguard(name string) {
+	m.cluster.t.Helper()
+	m.setFault("remove."+name, "")
 }
 
 // SetDisk makes the disk "full", "fsync-error" or "slow 2s"; "" repairs it.

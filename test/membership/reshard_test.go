@@ -77,6 +77,49 @@ func TestWaiterWhoseKeysComeTogetherDoesNotJumpTheLine(t *testing.T) {
 	second.Want(`["%s" "y"]`, q)
 }
 
+// lateRouter starts a node, and a router that hears of no slot move.
+func lateRouter(t *testing.T) (c *cluster.Cluster, node, router *cluster.Member) {
+	t.Helper()
+	c = cluster.Start(t, cluster.Options{Nodes: 1, Routers: 1, Faults: true})
+	c.Routers[0].RemoveSafeguard("map-updates")
+	return c, c.Nodes[0], c.Routers[0]
+}
+
+func TestWaiterKeepsItsOtherPlacesWhileItsRouterLooksForAMovedKey(t *testing.T) {
+	t.Parallel()
+	c, n1, router := lateRouter(t)
+	q, idle, conn := c.Key(1, "q"), c.Key(2, "idle"), n1.Connect()
+	first := router.Connect().Send("BLPOP %s %s 0", idle, q)
+	router.WaitBlocked(1)
+	second := n1.Connect().Send("BLPOP %s 0", q)
+	n1.WaitBlocked(1)
+	moveKey(t, n1, idle, 3)
+	conn.Do("RPUSH %s x y", q)
+	first.Want(`["%s" "x"]`, q)
+	second.Want(`["%s" "y"]`, q)
+
+	// The wait is over, so nothing keeps its place in the line that moved.
+	conn.Do("RPUSH %s z", idle)
+	conn.Send("LPOP %s", idle).Want(`"z"`)
+}
+
+func TestWaiterKeepsItsPlaceThroughMovesThatItsRouterMissed(t *testing.T) {
+	t.Parallel()
+	c, n1, router := lateRouter(t)
+	q, other := c.Key(1, "q"), c.Key(4, "other")
+	first := router.Connect().Send("BLPOP %s 0", q)
+	router.WaitBlocked(1)
+	second := n1.Connect().Send("BLPOP %s 0", q)
+	n1.WaitBlocked(1)
+	moveKey(t, n1, q, 2)
+	n1.Connect().Do("RPUSH %s x y", q)
+	moveKey(t, n1, q, 3)
+	router.RestoreSafeguard("map-updates")
+	moveKey(t, n1, other, 1) // for a new map
+	first.Want(`["%s" "x"]`, q)
+	second.Want(`["%s" "y"]`, q)
+}
+
 func TestStalledMoveIsReportedAndCanBeCalledOff(t *testing.T) {
 	t.Parallel()
 	c := cluster.Start(t, cluster.Options{Nodes: 1, Args: []string{"--max-memory", "8mb"}})
