@@ -83,8 +83,9 @@ func slotRange(args [][]byte) wire.SlotRange {
 	return wire.SlotRange{From: slot.Slot(min(number(args[1]), to)), To: slot.Slot(to)}
 }
 
-// adopt is _adopt from to [age]: own those slots too, and take in the incoming keys
-// and policies. age is what their clock reads now.
+// adopt is _adopt from to [age tickets]: own those slots too, and take in the incoming
+// keys and policies. age is what their clock reads now. Their waiters, even those with
+// no stand-in, hold tickets up to that number, so new ones must start above it.
 func (r *runner) adopt(args [][]byte) {
 	if s := r.shard; r.live {
 		slots := slotRange(args)
@@ -92,8 +93,9 @@ func (r *runner) adopt(args [][]byte) {
 			s.owned.Add(at)
 		}
 		in, shift := s.incoming.keys, s.Clock()
-		if len(args) > 3 {
+		if len(args) > 4 {
 			shift -= int64(number(args[3]))
+			s.waiting.tickets = max(s.waiting.tickets, number(args[4]))
 		}
 		// A restore leaves the cluster's policies if the backup has none.
 		if in.Policies() != nil || !slots.Empty() {

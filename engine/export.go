@@ -72,7 +72,7 @@ func (s *Shard) Export(req *wire.Export) (result wire.ExportResult, ok bool) {
 		s.DropExport(req.ID)
 	}
 	if result.Settled = held && !result.More && !s.owed.within(x.slots); result.Settled {
-		result.Guests = s.guests(x.slots)
+		result.Guests, result.Tickets = s.guests(x.slots), s.waiting.tickets
 	}
 	return result, true
 }

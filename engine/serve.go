@@ -80,13 +80,14 @@ func (s *Shard) serve(l *line) {
 	}
 }
 
-// revoke takes an offer back. The waiter keeps its place, unless it had accepted
-// and so given up its places on other shards.
+// revoke takes an offer back. The waiter keeps its place, and is told so if it had
+// accepted, since it has then given up its places on other shards.
 func (s *Shard) revoke(w *waiter) {
-	switch {
-	case w.accepted:
-		s.dismiss(w, wire.Event{Kind: wire.Empty})
-	case w.offered != nil:
+	if w.accepted {
+		w.accepted = false
+		s.tellParked(w)
+	}
+	if w.offered != nil {
 		w.withdrawOffer()
 		s.waiting.reconsider(w)
 	}

@@ -90,35 +90,50 @@ func TestSlotsMoveWhileTheyAreInUse(t *testing.T) {
 		if !last.Settled {
 			t.Fatalf("seed %d: not settled", seed)
 		}
-		to.plan("c", fmt.Sprintf("_adopt %d %d %d", slots.From, slots.To, last.Age), nil, true)
+		to.plan("c", fmt.Sprintf("_adopt %d %d %d %d", slots.From, slots.To, last.Age, last.Tickets), nil, true)
 		if want, got := contents(from, slots), contents(to, slots); !bytes.Equal(got, want) {
 			t.Fatalf("seed %d: the copy has\n%q\nbut the original has\n%q", seed, got, want)
 		}
 	}
 }
 
-func TestWaitersAndWatchesMoveWithTheirSlot(t *testing.T) {
+// moveForeignSlot runs lines on a shard that has foreignKey, and returns another
+// shard that has then been given the key.
+func moveForeignSlot(t *testing.T, lines ...string) *bench {
 	from, to := newBench(t), newBench(t)
 	at := slot.Of([]byte(foreignKey))
 	from.plan("c", fmt.Sprintf("_adopt %d %d", at, at+1), nil, true)
-	for _, line := range []string{"ann: BLPOP elsewhere 0", "bob: BLPOP elsewhere 0", "cat: _watch elsewhere 7"} {
+	for _, line := range lines {
 		from.do(line)
 	}
 	to.do("release")
 	m := mover{from: from, to: to, id: wire.Epoch{Reign: 1, Number: 1}, slots: wire.SlotRange{From: at, To: at + 1}}
 	m.copyPart(wire.Epoch{}, wire.Epoch{})
 	last := m.copyPart(wire.Epoch{Reign: 1, Number: from.epoch}, wire.Epoch{Reign: 1, Number: to.epoch})
-	to.plan("c", fmt.Sprintf("_adopt %d %d", at, at+1), last.Guests, true)
+	to.plan("c", fmt.Sprintf("_adopt %d %d %d %d", at, at+1, last.Age, last.Tickets), last.Guests, true)
 	to.take()
+	return to
+}
 
+func (b *bench) want(outcomes string, lines ...string) {
+	b.t.Helper()
+	for _, line := range lines {
+		b.do(line)
+	}
+	if got := fmt.Sprint(b.take()); got != outcomes {
+		b.t.Fatalf("got %s, want %s", got, outcomes)
+	}
+}
+
+func TestWaitersAndWatchesMoveWithTheirSlot(t *testing.T) {
+	to := moveForeignSlot(t, "ann: BLPOP elsewhere 0", "bob: BLPOP elsewhere 0", "cat: _watch elsewhere 7")
 	// Bob comes back first, and even after the push.
-	for _, line := range []string{
-		"cat: MULTI; _watched elsewhere 7; RPUSH elsewhere x y; EXEC", "bob: ticket 2 BLPOP elsewhere 0", "ann: ticket 1 BLPOP elsewhere 0",
-	} {
-		to.do(line)
-	}
-	const want = "[cat: OK; 2 bob: waiting with ticket 2 ann: waiting with ticket 1 ann: [elsewhere x] bob: [elsewhere y]]"
-	if got := fmt.Sprint(to.take()); got != want {
-		t.Fatalf("got %s, want %s", got, want)
-	}
+	to.want("[cat: OK; 2 bob: waiting with ticket 2 ann: waiting with ticket 1 ann: [elsewhere x] bob: [elsewhere y]]",
+		"cat: MULTI; _watched elsewhere 7; RPUSH elsewhere x y; EXEC", "bob: ticket 2 BLPOP elsewhere 0", "ann: ticket 1 BLPOP elsewhere 0")
+}
+
+func TestWaiterWhoseSessionExpiredKeepsItsTicketThroughAMove(t *testing.T) {
+	to := moveForeignSlot(t, "cat: BLPOP other 0", "ann@2: BLPOP elsewhere 0", "expire 2")
+	to.want("[bob: waiting with ticket 3 ann: waiting with ticket 2 ann: [elsewhere x] cat: 1]",
+		"bob: BLPOP elsewhere 0", "ann: ticket 2 BLPOP elsewhere 0", "cat: RPUSH elsewhere x")
 }

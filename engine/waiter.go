@@ -164,10 +164,14 @@ func (s *Shard) park(req wire.Request) {
 		}
 	}
 	ws.enqueue(w, op)
-	s.emit(w.session, wire.Event{Kind: wire.Parked, ID: w.id, N: w.ticket})
+	s.tellParked(w)
 	if remote || req.N != 0 {
 		ws.reconsider(w)
 	}
+}
+
+func (s *Shard) tellParked(w *waiter) {
+	s.emit(w.session, wire.Event{Kind: wire.Parked, ID: w.id, N: w.ticket})
 }
 
 // expected reports whether a stand-in keeps the place of a request's first op.
@@ -250,7 +254,7 @@ func (s *Shard) accept(sess *session, id uint64) {
 	switch w := sess.waiters[id]; {
 	case w == nil:
 	case w.offered == nil:
-		s.dismiss(w, wire.Event{Kind: wire.Empty})
+		s.tellParked(w)
 	default:
 		w.accepted = true
 		s.waiting.markReady(w.offered)

@@ -25,7 +25,7 @@ func init() {
 			Summary: "Take a waiter out of a key's queue."},
 		{Name: "_putback", Arity: -4, Flags: write, Keys: oneKey, Syntax: "key end element [element ...]",
 			Summary: "Undo a pop whose client is gone."},
-		{Name: "_adopt", Arity: -3, Flags: write, Syntax: "from to [age]",
+		{Name: "_adopt", Arity: -3, Flags: write, Syntax: "from to [age tickets]",
 			Summary: "Take over a range of slots, and the keys imported for it."},
 		{Name: "_disown", Arity: 3, Flags: write, Syntax: "from to",
 			Summary: "Give up a range of slots."},

@@ -115,11 +115,12 @@ type EventKind uint8
 const (
 	// Done carries replies in Data. Flag: they hold pops and need a Confirm.
 	Done EventKind = iota + 1
-	// Parked gives the waiter's ticket in N.
+	// Parked gives the waiter's ticket in N. It also answers an Accept that found
+	// nothing to take.
 	Parked
 	// Offered invites an Accept.
 	Offered
-	// Empty says that a Probe or Accept found nothing to take.
+	// Empty says that a Probe found nothing to take.
 	Empty
 	// Cancelled says that nothing ran. Flag: there may have been elements
 	// for the waiter all along, had its turn come.

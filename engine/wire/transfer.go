@@ -88,6 +88,8 @@ type ExportResult struct {
 	Settled bool
 	// Age is how far the shard's clock has advanced since the export started.
 	Age int64
+	// Tickets is the last ticket that the shard has given out.
+	Tickets uint64
 	// Guests, once Settled, are the ops that recreate the slots' waiters and watches.
 	Guests  []byte
 	Changes []byte
@@ -99,6 +101,7 @@ func (r *ExportResult) Code(c *Coder) {
 	c.Bool(&r.More)
 	c.Bool(&r.Settled)
 	Number(c, &r.Age)
+	Number(c, &r.Tickets)
 	c.Bytes(&r.Guests)
 	c.Rest(&r.Changes)
 }

@@ -224,7 +224,7 @@ func (mv *slotMove) finish(e *epoch) error {
 	}
 	fault.Point("slots-held")
 	e.planSlots(mv.from, "_disown", mv.slots)
-	e.planSlots(mv.to, "_adopt", mv.slots, strconv.AppendInt(nil, part.Age, 10))
+	e.planSlots(mv.to, "_adopt", mv.slots, strconv.AppendInt(nil, part.Age, 10), strconv.AppendUint(nil, part.Tickets, 10))
 	e.parts[mv.to].Ops = append(e.parts[mv.to].Ops, part.Guests...)
 	e.control = mv.handover(e.m, mv.slots, mv.to)
 	return nil

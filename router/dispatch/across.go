@@ -82,13 +82,9 @@ func (c *Client) popAcross(w *parking) error {
 		a.parkOnAll(w, wire.Watch)
 		n := c.wait(w)
 		if n.Kind == wire.Offered {
-			// Holding a second offer meanwhile could deadlock with another waiter.
-			c.leave(w, n.ID)
-			c.dispatcher.follow(n.ID, wire.Accept)
-			for n.Kind == wire.Offered {
-				n = c.await(n.ID)
+			if n = c.accept(w, n.ID); n.Kind == wire.Parked {
+				continue
 			}
-			w.posts = w.posts[:0]
 		}
 		if !w.goesOn(n) {
 			return c.finishWait(w, n)
@@ -97,12 +93,23 @@ func (c *Client) popAcross(w *parking) error {
 	}
 }
 
+// accept takes a post's offer. It gives Parked if the element has gone meanwhile.
+func (c *Client) accept(w *parking, id uint64) notice {
+	// Holding a second offer meanwhile could deadlock with another waiter.
+	c.leave(w, id)
+	c.dispatcher.follow(id, wire.Accept)
+	for {
+		if n := c.await(id); n.Kind != wire.Offered {
+			w.posts[0].open = n.Kind == wire.Parked
+			return n
+		}
+	}
+}
+
 // goesOn reports whether the command must park again after an event. A null
 // needs an instant at which all of the keys were empty, so after a timeout it
 // waits on for as long as it keeps seeing elements that others take.
-func (w *parking) goesOn(n notice) bool {
-	return n.Kind == wire.Empty || n.Kind == timedOut && n.Flag && !w.interrupted
-}
+func (w *parking) goesOn(n notice) bool { return n.Kind == timedOut && n.Flag && !w.interrupted }
 
 // popInOrder pops from the first key that has an element, or returns Empty.
 func (a across) popInOrder() notice {

@@ -55,6 +55,7 @@ type call struct {
 
 	placed   bool // a run that has parked
 	standIns []standIn
+	stoodFor int // ticks since its first stand-in
 
 	// Transactions only.
 	user     []byte
@@ -206,7 +207,7 @@ func (d *Dispatcher) end(c *call) {
 	delete(d.active, c.id)
 	delete(d.parked, c.id)
 	if len(c.standIns) > 0 && d.displaced[c.id] == nil {
-		c.cancelStandIns()
+		d.cancelStandIns(c)
 	}
 }
 

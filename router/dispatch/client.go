@@ -40,6 +40,7 @@ type Client struct {
 	notices  []notice // taken from inbox
 	read     int      // how many of them have been looked at
 	pipeline pipeline
+	parking  parking // of the command that Next is running
 	replies  [][]byte
 	lengths  []byte   // backs the replies that fillStreaks makes
 	receipts []notice // Done events among replies that carry pops
@@ -130,8 +131,12 @@ func (c *Client) await(id uint64) notice {
 	}
 }
 
-// discard sends back what an unwanted reply popped.
+// discard takes a notice that nobody is looking for. What a reply popped goes back.
 func (c *Client) discard(n notice) {
+	// An earlier command's CLIENT UNBLOCK comes before this one's first ticket.
+	if w := &c.parking; n.Kind == unblocked && w.tickets != nil {
+		w.interrupted, w.asError = true, n.Flag
+	}
 	if n.Kind == wire.Done && n.Flag {
 		c.dispatcher.mu.Lock()
 		defer c.dispatcher.mu.Unlock()

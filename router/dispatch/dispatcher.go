@@ -55,6 +55,7 @@ type Dispatcher struct {
 	active    map[uint64]*call // calls that should end soon, and are timed
 	parked    map[uint64]*call // calls that wait for as long as their client does
 	displaced map[uint64]*call // ended runs whose commands have yet to park again
+	standing  map[uint64]*call // runs that have stand-ins
 	txns      []*call          // in id order, from the oldest that is undecided
 	topics    [2]topics        // by channel, by pattern
 	lazy      *time.Timer
@@ -71,7 +72,7 @@ func New(config Config) *Dispatcher {
 		config: config, session: wire.SessionID(rand.Uint64()),
 		wake: wakeup.NewSignal(), stop: make(chan struct{}),
 		lanes: map[slot.Shard]*lane{}, active: map[uint64]*call{}, parked: map[uint64]*call{},
-		displaced: map[uint64]*call{}, topics: [2]topics{{}, {}},
+		displaced: map[uint64]*call{}, standing: map[uint64]*call{}, topics: [2]topics{{}, {}},
 	}
 	d.lazy = time.AfterFunc(time.Hour, d.flushLazy)
 	d.lazy.Stop()

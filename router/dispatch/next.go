@@ -31,13 +31,13 @@ func (c *Client) Next() (replies [][]byte, gone bool) {
 	if m := c.dispatcher.config.View.Load(); m != p.m {
 		p.reroute(m)
 	}
-	var wait parking
-	defer c.leave(&wait, 0)
+	wait := &c.parking
+	defer c.endWait()
 	var giveUp time.Time
 	for {
 		end, err := p.head, errNoCluster
 		if p.m != nil {
-			end, err = c.attempt(&wait)
+			end, err = c.attempt(wait)
 		}
 		if errors.Is(err, errMoved) {
 			if giveUp.IsZero() || wait.parkedSince(giveUp.Add(-patience)) {

@@ -81,6 +81,14 @@ func (c *Client) leave(w *parking, except uint64) {
 	c.releaseDisplaced(w)
 }
 
+// endWait leaves no trace of the wait of the command that Next has run.
+func (c *Client) endWait() {
+	if w := &c.parking; !w.started.IsZero() {
+		c.leave(w, 0)
+		*w = parking{}
+	}
+}
+
 // head parses the first pending command.
 func (c *Client) head() (*command.Spec, wire.Op) {
 	var op wire.Op
@@ -122,9 +130,7 @@ func (c *Client) wait(w *parking) notice {
 		case n.Kind == hungUp:
 			return n
 		case n.Kind == timedOut || n.Kind == unblocked && c.Blocked():
-			if n.Kind == unblocked {
-				w.interrupted, w.asError = true, n.Flag
-			}
+			c.discard(n)
 			for _, p := range w.posts {
 				if !cancelling {
 					c.dispatcher.follow(p.id, wire.Cancel)
@@ -170,7 +176,7 @@ func (w *parking) record(p *post, ticket uint64) {
 
 // finishWait takes the event that ended the wait. If that only sends one post
 // elsewhere, the others stay open, or a later waiter could be served in the
-// meantime. Next withdraws them in the end.
+// meantime. endWait withdraws them.
 func (c *Client) finishWait(w *parking, n notice) error {
 	w.posts = slices.DeleteFunc(w.posts, func(p post) bool { return !p.open })
 	if n.Kind != timedOut {

@@ -7,6 +7,11 @@ import "slices"
 // cancelled as soon as it is of no more use. A shard may announce one before or
 // after its run has ended.
 
+// standInTicks is how long a run's places are kept if its command cannot park again,
+// as when its old shard has lost its majority. That outlasts a failover, and ends
+// before the commands behind the stand-in are refused.
+const standInTicks = downTicks - 5
+
 // standIn is a waiter that a shard made for a run.
 type standIn struct {
 	lane *lane
@@ -21,11 +26,11 @@ func (d *Dispatcher) claim(s standIn, run uint64) {
 	if c == nil {
 		c = d.displaced[run]
 	}
-	if c == nil {
+	if c == nil || c.stoodFor >= standInTicks {
 		s.cancel()
 		return
 	}
-	c.standIns = append(c.standIns, s)
+	c.standIns, d.standing[run] = append(c.standIns, s), c
 }
 
 // displace keeps the stand-ins of a run that ends while its command goes on.
@@ -35,11 +40,20 @@ func (d *Dispatcher) displace(c *call) {
 	c.client.anyDisplaced.Store(true)
 }
 
-func (c *call) cancelStandIns() {
+func (d *Dispatcher) cancelStandIns(c *call) {
 	for _, s := range c.standIns {
 		s.cancel()
 	}
 	c.standIns = nil
+	delete(d.standing, c.id)
+}
+
+func (d *Dispatcher) timeStandIns() {
+	for _, c := range d.standing {
+		if c.stoodFor++; c.stoodFor >= standInTicks {
+			d.cancelStandIns(c)
+		}
+	}
 }
 
 // releaseDisplaced gives up the places of the client's displaced runs, except those
@@ -56,7 +70,7 @@ func (c *Client) releaseDisplaced(w *parking) {
 			return false
 		}
 		delete(d.displaced, run.id)
-		run.cancelStandIns()
+		d.cancelStandIns(run)
 		return true
 	})
 	c.anyDisplaced.Store(len(c.displaced) > 0)

@@ -78,6 +78,7 @@ func (d *Dispatcher) timeLoop() {
 		for _, c := range d.active {
 			d.time(c)
 		}
+		d.timeStandIns()
 		d.mu.Unlock()
 	}
 }
