@@ -100,6 +100,7 @@ func (o *owed) codePops(c *wire.Coder, pops *[]pop) {
 		c.Bool(&key.cancelled)
 		wire.Number(c, &p.number)
 		wire.Number(c, &p.index)
+		wire.Number(c, &p.earlier)
 		wire.Number(c, &p.from)
 		if c.Bytes(&p.elements); !c.Decoding() {
 			return

@@ -140,7 +140,7 @@ func (b *bench) newRun(client string) uint64 {
 }
 
 // encodeOps reads commands separated by ";". MULTI and EXEC enclose a transaction,
-// and STREAK before a push sets that flag.
+// STREAK before a push sets that flag, and REPEAT n before a pop sets that one.
 func encodeOps(text string) (ops []byte) {
 	var flags wire.OpFlags
 	var index uint32
@@ -155,6 +155,10 @@ func encodeOps(text string) (ops []byte) {
 		case "STREAK":
 			op.Flags, op.Args = wire.Streak, op.Args[1:]
 			index += uint32(len(op.Args) - 3)
+		case "REPEAT":
+			times, _ := strconv.Atoi(string(op.Args[1]))
+			op.Flags, op.Times, op.Args = wire.Repeated, uint32(times), op.Args[2:]
+			index += op.Times - 1
 		case "_watched":
 			op.Flags |= wire.Silent
 		}

@@ -43,6 +43,7 @@ type pop struct {
 	key      *owedKey
 	number   uint64
 	index    uint32 // of the reply that carries the elements
+	earlier  uint32 // if not 0, each element has a reply of its own, and index is the last
 	from     exec.End
 	elements []byte // length-prefixed
 }
@@ -53,8 +54,8 @@ type receipt struct {
 	buffer []byte // backs the pops' elements
 }
 
-// record adds a pop to a receipt, starting one if r is nil.
-func (o *owed) record(r *receipt, index uint32, db int, key []byte, from exec.End, elements [][]byte) *receipt {
+// record completes a pop and adds it to a receipt, starting one if r is nil.
+func (o *owed) record(r *receipt, p pop, db int, key []byte, elements [][]byte) *receipt {
 	if r == nil {
 		if n := len(o.spare); n > 0 {
 			r, o.spare = o.spare[n-1], o.spare[:n-1]
@@ -67,8 +68,8 @@ func (o *owed) record(r *receipt, index uint32, db int, key []byte, from exec.En
 		c.Bytes(&elements[i])
 	}
 	o.pops++
-	r.pops = append(r.pops, pop{o.claim(db, key), o.pops, index, from, c.Buffer()[len(r.buffer):]})
-	r.buffer = c.Buffer()
+	p.key, p.number, p.elements = o.claim(db, key), o.pops, c.Buffer()[len(r.buffer):]
+	r.pops, r.buffer = append(r.pops, p), c.Buffer()
 	return r
 }
 
@@ -109,7 +110,7 @@ func (o *owed) settle(r *receipt, written uint64) {
 		if uint64(p.index) < written {
 			o.release(p.key)
 		} else {
-			p.elements = slices.Clone(p.elements)
+			p.elements = slices.Clone(p.unwritten(written))
 			o.returning, o.due = append(o.returning, p), true
 		}
 	}
@@ -118,6 +119,20 @@ func (o *owed) settle(r *receipt, written uint64) {
 		r.pops, r.buffer = r.pops[:0], r.buffer[:0]
 		o.spare = append(o.spare, r)
 	}
+}
+
+// unwritten returns the elements of the pop's replies from the given index on.
+func (p *pop) unwritten(written uint64) []byte {
+	first := uint64(p.index - p.earlier)
+	if written <= first {
+		return p.elements
+	}
+	each := uint64(len(p.unpack(nil))) / uint64(p.earlier+1) // an element may have a tag
+	c := wire.Decoder(p.elements)
+	for range (written - first) * each {
+		c.Bytes(new([]byte))
+	}
+	return c.Buffer()
 }
 
 func (s *Shard) confirm(sess *session, id, written uint64) {

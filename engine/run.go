@@ -100,20 +100,21 @@ func (s *Shard) run(sess *session, req wire.Request) bool {
 			break
 		}
 		var verdict admission
-		blocked := false
+		var ran, whole bool
 		if r.op.Is(wire.Begin) {
 			verdict, rest = r.transact(ops)
-		} else if verdict = r.admit(); verdict == admitted && r.op.Is(wire.Streak) {
-			r.streak()
-		} else if verdict == admitted {
-			blocked = r.command() == exec.WouldBlock
+			ran, whole = verdict == admitted, verdict == admitted
+		} else if verdict = r.admit(); verdict == admitted {
+			ran, whole = r.commands()
+		}
+		if ran {
+			s.serveReady()
 		}
 		switch {
-		case verdict == admitted && !blocked:
+		case whole:
 			ops = rest
-			s.serveReady()
 			continue
-		case !first:
+		case ran || !first:
 			r.finish(req.ID)
 		case verdict == mustWait:
 			return false
@@ -128,6 +129,21 @@ func (s *Shard) run(sess *session, req wire.Request) bool {
 	}
 	r.finish(req.ID)
 	return true
+}
+
+// commands runs what the current op, which has been admitted, stands for. It reports
+// whether any of that ran, and whether all did.
+func (r *runner) commands() (ran, whole bool) {
+	switch {
+	case r.op.Is(wire.Streak):
+		r.streak()
+		return true, true
+	case r.op.Is(wire.Repeated):
+		n := r.repeat()
+		return n > 0, n == r.op.Times
+	}
+	ran = r.command() == exec.Done
+	return ran, ran
 }
 
 // command runs the current op, which has been admitted.

@@ -23,6 +23,7 @@ type runner struct {
 	spec    *command.Spec
 	keys    []int    // positions of op's keys, once admit has looked
 	receipt *receipt // the pops so far; nil if none
+	earlier uint32   // the replies before op's own that share its elements, one each
 	free    wire.Key // was found owned and not held earlier in this run
 }
 
@@ -136,6 +137,6 @@ func (r *runner) Flushing(db int) {
 // Popped implements exec.Observer.
 func (r *runner) Popped(db int, key []byte, from exec.End, elements [][]byte) {
 	if !r.op.Is(wire.Atomic) {
-		r.receipt = r.shard.owed.record(r.receipt, r.op.Index, db, key, from, elements)
+		r.receipt = r.shard.owed.record(r.receipt, pop{index: r.op.Index, earlier: r.earlier, from: from}, db, key, elements)
 	}
 }

@@ -146,6 +146,7 @@ func (ws *waiting) ticketHolder(db int, key []byte, ticket uint64) *waiter {
 func (s *Shard) park(req wire.Request) {
 	r, ws, remote := &s.main, &s.waiting, req.Verb == wire.Watch
 	op := r.op
+	op.Flags &^= wire.Repeated // the router sends the others again
 	if r.ctx.Retry != nil {
 		op.Args = r.ctx.Retry
 	}

@@ -290,3 +290,22 @@ func takeForMove(c *Context, args [][]byte) error {
 	c.changed(args[1], e)
 	return nil
 }
+
+// Poppable counts up to most elements at one end of the list at key, and stops at the
+// one that takes their size to the given bytes.
+func Poppable(c *Context, key []byte, from End, most, bytes int) (n int) {
+	l, _ := read[*list](c, key)
+	if l == nil || l.Size() < int64(bytes) {
+		return min(most, int(listLength(l)))
+	}
+	elements := l.Forward(0)
+	if from == Right {
+		elements = l.Backward(l.Len() - 1)
+	}
+	for element := range elements {
+		if n, bytes = n+1, bytes-len(element); n >= most || bytes <= 0 {
+			break
+		}
+	}
+	return n
+}

@@ -30,6 +30,10 @@ const (
 	// index. The shard may leave out a reply but the last: that one is then the same
 	// error as the next, or a length that is one less.
 	Streak
+	// Repeated, on a pop of one element from one list in a Run, makes it Times such
+	// pops, each with the next index. The shard may leave out a reply but the last:
+	// the next that it gives is then an array of the elements of all of them.
+	Repeated
 )
 
 // Op is one command of a connection. Sequences of ops are simply concatenated.
@@ -38,6 +42,7 @@ type Op struct {
 	DB    uint8
 	Index uint32 // which of the sender's replies this op produces
 	Args  [][]byte
+	Times uint32 // only if Repeated
 
 	spec *command.Spec // of the op that Parse read last
 }
@@ -49,6 +54,9 @@ func (op *Op) Is(f OpFlags) bool { return op.Flags&f != 0 }
 func (op *Op) Append(ops []byte) []byte {
 	ops = append(ops, byte(op.Flags), op.DB)
 	ops = binary.AppendUvarint(ops, uint64(op.Index))
+	if op.Is(Repeated) {
+		ops = binary.AppendUvarint(ops, uint64(op.Times))
+	}
 	ops = binary.AppendUvarint(ops, uint64(len(op.Args)))
 	for _, arg := range op.Args {
 		ops = bulk.Append(binary.AppendUvarint(ops, uint64(len(arg))), arg)
@@ -72,6 +80,9 @@ func (op *Op) Parse(ops []byte) (spec *command.Spec, rest []byte, err error) {
 	op.Flags, op.DB = OpFlags(ops[0]), ops[1]
 	c := Decoder(ops[2:])
 	op.Index = uint32(c.readUint())
+	if op.Is(Repeated) {
+		op.Times = uint32(c.readUint())
+	}
 	n := c.readUint()
 	op.Args = slices.Grow(op.Args[:0], int(min(n, usualArguments)))
 	for ; n > 0 && !c.failed; n-- {
@@ -91,13 +102,35 @@ func (op *Op) Parse(ops []byte) (spec *command.Spec, rest []byte, err error) {
 	} else if !op.spec.Matches(op.Args) {
 		op.spec, err = command.LookupInternal(op.Args)
 	}
-	if op.Is(Streak) && !Streaks(op.spec) {
+	if op.Is(Streak) && !Streaks(op.spec) || op.Is(Repeated) && PlainPop(op.spec, op.Args) == nil {
 		return nil, nil, ErrMalformed
 	}
 	return op.spec, c.buf, err
 }
 
-var lpushSpec, rpushSpec = command.Named("lpush"), command.Named("rpush")
+var (
+	lpushSpec, rpushSpec = command.Named("lpush"), command.Named("rpush")
+	lpopSpec, rpopSpec   = command.Named("lpop"), command.Named("rpop")
+	blpopSpec, brpopSpec = command.Named("blpop"), command.Named("brpop")
+)
+
+// PlainPop returns LPOP or RPOP if the command pops one element from that end of one
+// list, and so may have the Repeated flag. Otherwise it returns nil.
+func PlainPop(spec *command.Spec, args [][]byte) *command.Spec {
+	switch {
+	case len(args) == 2 && (spec == lpopSpec || spec == rpopSpec):
+		return spec
+	case len(args) != 3 || spec != blpopSpec && spec != brpopSpec:
+		return nil
+	}
+	if _, valid := spec.Timeout(args); !valid {
+		return nil
+	}
+	if spec == blpopSpec {
+		return lpopSpec
+	}
+	return rpopSpec
+}
 
 // Streaks reports whether the command may have the Streak flag.
 func Streaks(spec *command.Spec) bool { return spec == lpushSpec || spec == rpushSpec }

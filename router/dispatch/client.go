@@ -42,7 +42,7 @@ type Client struct {
 	pipeline pipeline
 	parking  parking // of the command that Next is running
 	replies  [][]byte
-	lengths  []byte   // backs the replies that fillStreaks makes
+	filled   []byte   // backs the replies that fillStreaks makes
 	receipts []notice // Done events among replies that carry pops
 	base     uint64   // the index of replies[0]
 	refusal  error

@@ -26,7 +26,7 @@ func (c *Client) Next() (replies [][]byte, gone bool) {
 	p := &c.pipeline
 	c.replies, c.base, c.refusal = c.replies[:0], uint64(p.head), nil
 	if cap(c.replies) > keptItems {
-		c.replies, c.lengths = nil, nil
+		c.replies = nil
 	}
 	if m := c.dispatcher.config.View.Load(); m != p.m {
 		p.reroute(m)
@@ -128,9 +128,10 @@ func (c *Client) runOn(shard slot.Shard, end int, wait *parking) error {
 	if end == p.head+1 && p.items[p.head].spec == saddSpec {
 		return c.addToSet(shard, ops)
 	}
+	ops = p.joinStreaks(p.head, end)
+	defer c.fillStreaks()
 	if wait.started.IsZero() {
-		defer c.fillStreaks()
-		return c.conclude(c.await(d.run(c, shard, wire.Run, 0, p.joinStreaks(p.head, end))))
+		return c.conclude(c.await(d.run(c, shard, wire.Run, 0, ops)))
 	}
 	return c.blockOn(shard, ops, wait)
 }

@@ -58,7 +58,7 @@ type item struct {
 	home    slot.Shard
 	route   route
 	repeats bool   // it joins the streak of the item before
-	element uint16 // if so, the size of its element, which ends its op
+	element uint16 // if so, the size of its last argument, which ends its op
 	watches []watch
 }
 
@@ -71,10 +71,11 @@ func (c *Client) Add(spec *command.Spec, args [][]byte, db int, resp3 bool) {
 		op.Flags = wire.Joined | wire.Atomic
 	}
 	it := c.push(op, resp3)
+	op.Flags = it.flags
 	it.spec, it.repeats = spec, p.streak.extend(spec, &op)
 	if it.repeats {
 		before := &p.items[len(p.items)-2]
-		it.route, it.home, it.element = before.route, before.home, uint16(len(args[2]))
+		it.route, it.home, it.element = before.route, before.home, uint16(len(args[len(args)-1]))
 	} else if p.m != nil {
 		p.place(it, spec, args)
 	}

@@ -75,7 +75,7 @@ func (p *pipeline) cut(down func(slot.Shard) bool) (end int, way item) {
 	var up []slot.Shard
 	reads := 0
 	for end < min(limit, len(p.items)) && p.items[end].start-p.items[p.head].start < runBytes {
-		if p.items[end].repeats { // most of a producer's pipeline, and nothing new
+		if p.items[end].repeats { // most of a long pipeline, and nothing new
 			if end++; runs == 1 {
 				firstEnd = end
 			}

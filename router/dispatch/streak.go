@@ -4,34 +4,48 @@ import (
 	"bytes"
 	"slices"
 
+	"quolist/engine/bulk"
 	"quolist/engine/command"
 	"quolist/engine/resp"
 	"quolist/engine/wire"
 )
 
-// A producer's pipeline is mostly pushes of one element to one key. Such a streak
-// travels as one op, and mostly comes back as one reply, so that the work for each
-// push is done once here and not on every replica.
+// A producer's pipeline is mostly pushes of one element to one key, and a consumer's
+// one pop over and over. Such a streak travels as one op, and mostly comes back as one
+// reply, so that the work for each command is done once here and not on every replica.
 
 // Beyond this size of key or element, joining costs more in copying than it saves.
 const streakBytes = 1 << 10
 
-// streak describes the pipeline's last item, if that is a push that others may join.
+// streak describes the pipeline's last item, if others may join it.
 type streak struct {
-	spec *command.Spec // nil if it is not
-	db   uint8
-	key  []byte
+	spec         *command.Spec // nil if they may not
+	flags        wire.OpFlags
+	db           uint8
+	key, timeout []byte
 }
 
 // extend notes the newest item, and reports whether it joins the one before.
 func (s *streak) extend(spec *command.Spec, op *wire.Op) bool {
-	switch {
-	case !wire.Streaks(spec) || op.Is(wire.Atomic) || len(op.Args) != 3 || max(len(op.Args[1]), len(op.Args[2])) > streakBytes:
+	args := op.Args
+	if len(args) < 2 || len(args) > 3 || op.Is(wire.Atomic) || max(len(args[1]), len(args[len(args)-1])) > streakBytes {
 		s.spec = nil
-	case spec == s.spec && op.DB == s.db && bytes.Equal(op.Args[1], s.key):
+		return false
+	}
+	var timeout []byte
+	switch {
+	case wire.Streaks(spec):
+	case spec.Is(command.Blocking):
+		timeout = args[len(args)-1]
+	case len(args) == 3: // at best a pop with a count
+		s.spec = nil
+		return false
+	}
+	if spec == s.spec && op.DB == s.db && op.Flags == s.flags && bytes.Equal(args[1], s.key) && bytes.Equal(timeout, s.timeout) {
 		return true
-	default:
-		s.spec, s.db, s.key = spec, op.DB, append(s.key[:0], op.Args[1]...)
+	}
+	if s.spec = nil; wire.Streaks(spec) || wire.PlainPop(spec, args) != nil {
+		*s = streak{spec, op.Flags, op.DB, append(s.key[:0], args[1]...), append(s.timeout[:0], timeout...)}
 	}
 	return false
 }
@@ -44,13 +58,12 @@ func (p *pipeline) joinStreaks(from, to int) []byte {
 		if !p.items[i].repeats {
 			continue
 		}
-		joined = append(slices.Grow(joined, len(p.bytes(plain, to))), p.bytes(plain, i-1)...)
-		_, op := p.parse(i - 1)
-		for op.Flags |= wire.Streak; i < to && p.items[i].repeats; i++ {
-			push := p.bytes(i, i+1)
-			op.Args = append(op.Args, push[len(push)-int(p.items[i].element):])
+		first := i - 1
+		for i < to && p.items[i].repeats {
+			i++
 		}
-		joined, plain = op.Append(joined), i
+		joined = append(slices.Grow(joined, len(p.bytes(plain, to))), p.bytes(plain, first)...)
+		joined, plain = p.join(first, i).Append(joined), i
 	}
 	if plain == from {
 		return p.bytes(from, to)
@@ -62,22 +75,78 @@ func (p *pipeline) joinStreaks(from, to int) []byte {
 	return joined
 }
 
+// join returns the op for the streak of items [from, to).
+func (p *pipeline) join(from, to int) *wire.Op {
+	spec, op := p.parse(from)
+	if !wire.Streaks(spec) {
+		op.Flags, op.Times = op.Flags|wire.Repeated, uint32(to-from)
+		return op
+	}
+	op.Flags |= wire.Streak
+	for i := from + 1; i < to; i++ {
+		push := p.bytes(i, i+1)
+		op.Args = append(op.Args, push[len(push)-int(p.items[i].element):])
+	}
+	return op
+}
+
 // fillStreaks works out the replies that the shard has left out.
 func (c *Client) fillStreaks() {
-	items, out := c.pipeline.items[c.pipeline.head:], resp.Writer{Buf: c.lengths[:0]}
-	for i := len(c.replies) - 1; i > 0; i-- {
-		if !items[i].repeats || c.replies[i-1] != nil {
+	p, out := &c.pipeline, resp.Writer{Buf: c.filled[:0]}
+	for first := 0; first < len(c.replies); first++ {
+		last := first
+		for c.replies[last] == nil && last+1 < len(c.replies) && p.items[p.head+last+1].repeats {
+			last++
+		}
+		if last == first {
 			continue
 		}
-		last, _, _ := resp.Parse(c.replies[i])
-		for ; i > 0 && items[i].repeats && c.replies[i-1] == nil; i-- {
-			if c.replies[i-1] = last.Raw; last.Kind == ':' {
-				start := len(out.Buf)
-				last.Int--
-				out.Int(last.Int)
-				c.replies[i-1] = out.Buf[start:]
-			}
+		replies := c.replies[first : last+1]
+		switch spec, op := p.parse(p.head + first); {
+		case wire.Streaks(spec):
+			fillLengths(&out, replies)
+		case spec.Is(command.Blocking):
+			fillPops(&out, replies, op.Args[1])
+		default:
+			fillPops(&out, replies, nil)
+		}
+		first = last
+	}
+	if c.filled = out.Buf; cap(c.filled) > keptBytes {
+		c.filled = nil
+	}
+}
+
+// fillLengths counts down from the last reply, or repeats its error.
+func fillLengths(out *resp.Writer, replies [][]byte) {
+	last, _, _ := resp.Parse(replies[len(replies)-1])
+	for i := len(replies) - 2; i >= 0; i-- {
+		if replies[i] = last.Raw; last.Kind == ':' {
+			start := len(out.Buf)
+			last.Int--
+			out.Int(last.Int)
+			replies[i] = out.Buf[start:]
 		}
 	}
-	c.lengths = out.Buf
+}
+
+// fillPops deals out the elements of the last reply, each after the key if there is one.
+func fillPops(out *resp.Writer, replies [][]byte, key []byte) {
+	_, elements, _ := bytes.Cut(replies[len(replies)-1], []byte("\n"))
+	var head []byte
+	if key != nil {
+		out.Grow(len(elements) + (len(replies)+1)*(len("*2\r\n")+resp.BulkSize(len(key))))
+		start := len(out.Buf)
+		out.Array(2)
+		out.Bulk(key)
+		head = out.Buf[start:]
+	}
+	for i := range replies {
+		element, rest, _ := resp.Parse(elements)
+		if replies[i], elements = element.Raw, rest; head != nil {
+			start := len(out.Buf)
+			out.Buf = bulk.Append(append(out.Buf, head...), element.Raw)
+			replies[i] = out.Buf[start:]
+		}
+	}
 }

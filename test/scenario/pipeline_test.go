@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,6 +51,50 @@ func TestPipelinedPushesActAsSingleOnes(t *testing.T) {
 		}
 	}
 	other.Send("LINDEX long 9000").Want(`"job9000"`)
+	c.Verify()
+}
+
+// The router sends like pops as one op, and deals out the elements.
+func TestPipelinedPopsActAsSingleOnes(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{})
+	consumer, producer := c.Nodes[0].Connect(), c.Nodes[1].Connect()
+	pop := func(n int, line string) []client.Reply {
+		replies, err := consumer.Conn.Pipeline(slices.Repeat([][]string{strings.Fields(line)}, n)...)
+		if err != nil {
+			t.Error(err)
+		}
+		return replies
+	}
+	want := func(replies []client.Reply, want string) {
+		t.Helper()
+		if got := fmt.Sprint(replies); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+
+	producer.Do("RPUSH q a b c d e")
+	want(pop(2, "BRPOP q 0"), `[["q" "e"] ["q" "d"]]`)
+	want(pop(1, "BLPOP q -1"), fmt.Sprint(pop(2, "BLPOP q -1")[1:]))
+	want(pop(5, "LPOP q"), `["a" "b" "c" nil nil]`)
+	producer.Do("RPUSH q f g")
+	want(pop(3, "BLPOP q 0.01"), `[["q" "f"] ["q" "g"] nil]`)
+
+	served := make(chan []client.Reply)
+	go func() { served <- pop(3, "BLPOP q 0") }()
+	c.Nodes[0].WaitBlocked(1)
+	producer.Do("RPUSH q h i j k")
+	want(<-served, `[["q" "h"] ["q" "i"] ["q" "j"]]`)
+
+	// These are more than one run may answer with.
+	large := func(i int) string { return strconv.Itoa(i) + strings.Repeat("x", 1<<20) }
+	for i := range 10 {
+		producer.Pipeline([]string{"RPUSH", "large", large(i)})
+	}
+	for i, reply := range pop(10, "LPOP large") {
+		if reply.Text != large(i) {
+			t.Errorf("pop %d gave %.10s", i, reply.Text)
+		}
+	}
 	c.Verify()
 }
 
