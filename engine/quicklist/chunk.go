@@ -9,8 +9,10 @@ import (
 )
 
 const (
-	// chunkSize is where a chunk of small elements counts as full.
-	chunkSize = 8 << 10
+	// chunkSize is where a chunk of small elements counts as full. Go's allocator puts
+	// six buffers of this size in a span, but gives each of 8 KiB a span of its own
+	// to set up, mark and sweep.
+	chunkSize = 9472
 	// maxPacked is the longest element that shares a chunk with others.
 	maxPacked = chunkSize - 4
 	// A chunk outgrows chunkSize until it has minEntries entries, and then

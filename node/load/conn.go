@@ -96,7 +96,7 @@ func (c *conn) skip() (null bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("no reply from %v: %w", c.socket.RemoteAddr(), err)
 	}
-	kind, text := line[0], bytes.TrimRight(line[1:], "\r\n")
+	kind, text := line[0], bytes.TrimSuffix(line[1:], []byte("\r\n"))
 	switch kind {
 	case '+', ':':
 		return false, nil
