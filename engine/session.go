@@ -55,7 +55,10 @@ func (s *Shard) touch(to *session) {
 func (s *Shard) emit(to *session, event wire.Event) {
 	const header = 40
 	if need := header + len(event.Parts) + len(event.Data); cap(to.events)-len(to.events) < need {
-		to.events = bulk.Append(make([]byte, 0, len(to.events)+len(to.events)/2+need+streamBlock), to.events)
+		// A busy stream's unconfirmed end is copied each time, so a short one gets more room.
+		kept := len(to.events)
+		room := min(3*kept, kept/2+4*streamBlock) + need + streamBlock
+		to.events = bulk.Append(make([]byte, 0, kept+room), to.events)
 	}
 	c := wire.Encoder(to.events)
 	event.Code(&c)
