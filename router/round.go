@@ -9,18 +9,23 @@ import (
 	"quolist/engine/resp"
 )
 
+// longestHold keeps one shard's stall from adding to the next one's before a client
+// hears anything. The longest stall and this are less than clients' 3 s timeouts.
+const longestHold = 250 * time.Millisecond
+
 // round keeps the replies that the router wrote itself in order with those that
 // dispatch has yet to return, so that neither kind interrupts a pipeline.
 type round struct {
-	out     resp.Writer // the router's own replies
-	written int         // bytes of out already passed to the socket
-	turns   []turn      // one for each reply expected from dispatch
-	next    int         // turns already answered
-	parked  bool        // the current call of Next has waited
-	header  [24]byte    // space for the array header of EXEC's reply
-	resets  int         // counts the times that out was emptied
-	keys    []byte      // each turn's first key, for the slow log
-	since   time.Time   // when the commands now running began, moved on by the time that they were parked
+	out     resp.Writer   // the router's own replies
+	written int           // bytes of out already passed to the socket
+	turns   []turn        // one for each reply expected from dispatch
+	next    int           // turns already answered
+	parked  bool          // the current call of Next has waited
+	header  [24]byte      // space for the array header of EXEC's reply
+	resets  int           // counts the times that out was emptied
+	keys    []byte        // each turn's first key, for the slow log
+	held    time.Duration // how long the round has run since it last sent replies
+	since   time.Time     // when the commands now running began, moved on by the time that they were parked
 }
 
 // turn is the place of one reply from dispatch.
@@ -51,7 +56,7 @@ func (r *round) giveBack() {
 
 func (r *round) reset() {
 	r.out.Buf, r.written, r.turns, r.next = r.out.Buf[:0], 0, r.turns[:0], 0
-	r.keys = r.keys[:0]
+	r.keys, r.held = r.keys[:0], 0
 	r.resets++
 }
 
@@ -159,12 +164,15 @@ func (c *conn) deliver(replies [][]byte, gone bool) (ok bool) {
 
 	r := c.round
 	first := r.next
-	c.countBatch(r.turns[first:], replies, r.lap(time.Now()))
+	took := r.lap(time.Now())
+	c.countBatch(r.turns[first:], replies, took)
 	for _, reply := range replies {
 		c.writeReply(reply)
 	}
-	if c.publish(r.since); owes || !r.moreSoon() {
+	c.publish(r.since)
+	if r.held += took; owes || !r.moreSoon() || r.held >= longestHold {
 		c.flush()
+		r.held = 0
 	}
 
 	written := len(replies)
