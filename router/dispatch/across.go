@@ -28,7 +28,9 @@ type across struct {
 }
 
 func (c *Client) across() across {
-	spec, op := c.head()
+	spec, parsed := c.pipeline.parse(c.pipeline.head)
+	op := *parsed
+	op.Args = slices.Clone(op.Args)
 	return across{c, spec, op, spec.KeyIndexes(nil, op.Args)}
 }
 

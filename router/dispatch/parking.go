@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"quolist/engine/command"
 	"quolist/engine/resp"
 	"quolist/engine/slot"
 	"quolist/engine/wire"
@@ -89,16 +88,8 @@ func (c *Client) endWait() {
 	}
 }
 
-// head parses the first pending command.
-func (c *Client) head() (*command.Spec, wire.Op) {
-	var op wire.Op
-	p := &c.pipeline
-	spec, _, _ := op.Parse(p.bytes(p.head, p.head+1))
-	return spec, op
-}
-
 func (c *Client) deadline(w *parking) time.Time {
-	spec, op := c.head()
+	spec, op := c.pipeline.parse(c.pipeline.head)
 	if timeout, _ := spec.Timeout(op.Args); w.interrupted {
 		return w.started
 	} else if timeout > 0 {

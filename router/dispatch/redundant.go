@@ -27,7 +27,7 @@ func (c *Client) addToSet(shard slot.Shard, ops []byte) error {
 	d, hash := c.dispatcher, maphash.Bytes(hintSeed, ops)
 	known := &d.redundant[hash%uint64(len(d.redundant))]
 	if known.Load() == hash {
-		_, op := c.head()
+		_, op := c.pipeline.parse(c.pipeline.head)
 		op.Args[0] = smismemberName
 		n := c.await(d.read(c, shard, op.Append(nil)))
 		if n.Kind != wire.Done && n.Kind != wire.NeedsLog {
