@@ -69,6 +69,9 @@ func (h *Hand) deal(common, rare, waits []string) []history.Request {
 		return []history.Request{one(), one(), one()}
 	case 4:
 		return []history.Request{one(), history.Multi(one(), one())}
+	case 5: // these travel as one op
+		pop := h.from([]string{"LPOP|RPOP <list>"})
+		return []history.Request{pop, pop}
 	default:
 		return []history.Request{one()}
 	}

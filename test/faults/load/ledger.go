@@ -33,6 +33,11 @@ func (w *Ledger) Start(e *Env) {
 		})
 		for range 2 {
 			e.LoopOn(m, 5*time.Millisecond, func(c *history.Client, random *rand.Rand) {
+				if random.IntN(8) == 0 { // these travel as one op
+					pop := history.Command("LPOP %s", pick(random, w.queues...))
+					w.ops.add(c.Pipeline(pop, pop, pop)...)
+					return
+				}
 				w.ops.add(c.Do(pick(random,
 					history.Command("BLPOP %s 0.3", strings.Join(w.queues, " ")),
 					history.Command("BLPOP %s 0.1", pick(random, w.queues...)),
