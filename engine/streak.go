@@ -32,7 +32,8 @@ var rpopSpec = command.Named("rpop")
 
 // repeat runs the current op, which is Repeated and has been admitted, until it would
 // block or the replies are over budget. It returns how many of its pops have run. A pop
-// serves no waiter, so those that the list has elements for run as one with a count.
+// serves no waiter, so those that the list has elements for run as one with a count, and
+// one that finds none answers for the rest.
 func (r *runner) repeat() (ran uint32) {
 	spec, op := r.spec, r.op
 	plain, from := wire.PlainPop(spec, op.Args), exec.Left
@@ -42,8 +43,10 @@ func (r *runner) repeat() (ran uint32) {
 	op.Flags &^= wire.Repeated
 	for ran < op.Times && len(r.ctx.Out.Buf) < replyBudget {
 		r.spec, r.op, r.ctx.DB = spec, op, int(op.DB)
-		n := uint32(max(exec.Poppable(&r.ctx, op.Args[1], from, int(op.Times-ran), replyBudget-len(r.ctx.Out.Buf)), 1))
-		if n > 1 {
+		n := uint32(exec.Poppable(&r.ctx, op.Args[1], from, int(op.Times-ran), replyBudget-len(r.ctx.Out.Buf)))
+		if n == 0 {
+			n = op.Times - ran
+		} else if n > 1 {
 			r.spec, r.op.Args = plain, [][]byte{[]byte(plain.Name), op.Args[1], strconv.AppendUint(nil, uint64(n), 10)}
 		}
 		r.op.Index, r.earlier = op.Index+ran+n-1, n-1

@@ -32,7 +32,8 @@ const (
 	Streak
 	// Repeated, on a pop of one element from one list in a Run, makes it Times such
 	// pops, each with the next index. The shard may leave out a reply but the last:
-	// the next that it gives is then an array of the elements of all of them.
+	// the next that it gives is then an array of the elements of all of them, or the
+	// null or error that all of them get.
 	Repeated
 )
 

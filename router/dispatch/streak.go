@@ -103,8 +103,8 @@ func (c *Client) fillStreaks() {
 		}
 		replies := c.replies[first : last+1]
 		switch spec, op := p.parse(p.head + first); {
-		case wire.Streaks(spec):
-			fillLengths(&out, replies)
+		case c.replies[last][0] != '*':
+			fillFromLast(&out, replies)
 		case spec.Is(command.Blocking):
 			fillPops(&out, replies, op.Args[1])
 		default:
@@ -117,8 +117,8 @@ func (c *Client) fillStreaks() {
 	}
 }
 
-// fillLengths counts down from the last reply, or repeats its error.
-func fillLengths(out *resp.Writer, replies [][]byte) {
+// fillFromLast counts down from the last reply if it is a length, or else repeats it.
+func fillFromLast(out *resp.Writer, replies [][]byte) {
 	last, _, _ := resp.Parse(replies[len(replies)-1])
 	for i := len(replies) - 2; i >= 0; i-- {
 		if replies[i] = last.Raw; last.Kind == ':' {
