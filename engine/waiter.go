@@ -157,10 +157,7 @@ func (s *Shard) park(req wire.Request) {
 		r.keys = waitKeys(r.keys, r.spec, op.Args)
 		for _, arg := range r.keys {
 			if old := ws.ticketHolder(int(op.DB), op.Args[arg], req.N); old != nil && old.session == w.session && old.isStandIn() {
-				if s.unpark(old); r.spec.Keys.Streams {
-					// The stand-in knows what "$" meant when the wait began.
-					op.Args[arg+len(r.keys)] = old.op.Args[len(old.op.Args)-1]
-				}
+				s.unpark(old)
 			}
 		}
 	}
@@ -172,7 +169,11 @@ func (s *Shard) park(req wire.Request) {
 }
 
 func (s *Shard) tellParked(w *waiter) {
-	s.emit(w.session, wire.Event{Kind: wire.Parked, ID: w.id, N: w.ticket})
+	event := wire.Event{Kind: wire.Parked, ID: w.id, N: w.ticket}
+	if w.spec.Keys.Streams {
+		event.Data = w.op.Append(nil)
+	}
+	s.emit(w.session, event)
 }
 
 // expected reports whether a stand-in keeps the place of a request's first op.

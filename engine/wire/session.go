@@ -116,7 +116,7 @@ const (
 	// Done carries replies in Data. Flag: they hold pops and need a Confirm.
 	Done EventKind = iota + 1
 	// Parked gives the waiter's ticket in N. It also answers an Accept that found
-	// nothing to take.
+	// nothing to take. For a read of streams, Data is the op with "$" resolved.
 	Parked
 	// Offered invites an Accept.
 	Offered

@@ -31,6 +31,9 @@ func (c *Client) across() across {
 	spec, parsed := c.pipeline.parse(c.pipeline.head)
 	op := *parsed
 	op.Args = slices.Clone(op.Args)
+	for at, id := range c.parking.ids {
+		op.Args[at] = id
+	}
 	return across{c, spec, op, spec.KeyIndexes(nil, op.Args)}
 }
 

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -17,6 +18,9 @@ type parking struct {
 	// tickets are its places in line, by the position of a key of each post.
 	tickets map[int]uint64
 	posts   []post
+	// ids are what the stream IDs among the arguments, by position, meant when it first
+	// parked. By the next time, "$" could mean more.
+	ids map[int][]byte
 	// interrupted is set by CLIENT UNBLOCK.
 	interrupted, asError bool
 }
@@ -84,6 +88,7 @@ func (c *Client) leave(w *parking, except uint64) {
 func (c *Client) endWait() {
 	if w := &c.parking; !w.started.IsZero() {
 		c.leave(w, 0)
+		c.blocked.Store(false)
 		*w = parking{}
 	}
 }
@@ -102,16 +107,16 @@ func (c *Client) deadline(w *parking) time.Time {
 // goes through each shard's log, and gives timedOut only if no post was served
 // first; its Flag then says whether any key was seen with elements.
 func (c *Client) wait(w *parking) notice {
-	defer c.blocked.Store(false)
 	var deadline time.Time
-	cancelling, stirred := false, false
+	settled, cancelling, stirred := false, false, false
 	for {
 		var n notice
 		if cancelling || slices.ContainsFunc(w.posts, func(p post) bool { return !p.parked }) {
 			n = c.receive()
 		} else {
-			if !c.blocked.Swap(true) {
-				deadline = c.deadline(w)
+			if !settled {
+				settled, deadline = true, c.deadline(w)
+				c.blocked.Store(true)
 				c.releaseDisplaced(w)
 			}
 			n = c.receiveParked(deadline)
@@ -120,7 +125,7 @@ func (c *Client) wait(w *parking) notice {
 		switch {
 		case n.Kind == hungUp:
 			return n
-		case n.Kind == timedOut || n.Kind == unblocked && c.Blocked():
+		case n.Kind == timedOut || n.Kind == unblocked && settled:
 			c.discard(n)
 			for _, p := range w.posts {
 				if !cancelling {
@@ -132,6 +137,7 @@ func (c *Client) wait(w *parking) notice {
 			c.discard(n)
 		case n.Kind == wire.Parked:
 			w.record(&w.posts[i], n.N)
+			c.recordIDs(w, &w.posts[i], n.Data)
 		case n.Kind == wire.Offered:
 			if !cancelling {
 				return n
@@ -139,6 +145,9 @@ func (c *Client) wait(w *parking) notice {
 		default:
 			w.posts[i].open = false
 			if !cancelling {
+				if n.Kind == wire.Cancelled && w.posts[i].parked { // it was free just as it was given up
+					n.Kind = lost
+				}
 				return n
 			}
 			if n.Kind != wire.Cancelled {
@@ -165,6 +174,25 @@ func (w *parking) record(p *post, ticket uint64) {
 	}
 }
 
+// recordIDs notes the stream IDs of the op that a post has parked as, if it has any.
+func (c *Client) recordIDs(w *parking, p *post, parked []byte) {
+	var op wire.Op
+	if _, _, err := op.Parse(parked); err != nil {
+		return
+	}
+	if w.ids == nil {
+		w.ids = map[int][]byte{}
+	}
+	all := c.across().keys
+	keys := p.keys
+	if keys == nil {
+		keys = all
+	}
+	for i, k := range keys {
+		w.ids[k+len(all)] = bytes.Clone(op.Args[len(op.Args)-len(keys)+i])
+	}
+}
+
 // finishWait takes the event that ended the wait. If that only sends one post
 // elsewhere, the others stay open, or a later waiter could be served in the
 // meantime. endWait withdraws them.
@@ -187,6 +215,9 @@ func (c *Client) finishWait(w *parking, n notice) error {
 // blockOn runs ops on one shard, where the first may park. It parks only if all
 // its keys are empty at that instant, so a timeout's null is always true.
 func (c *Client) blockOn(shard slot.Shard, ops []byte, w *parking) error {
+	if w.ids != nil {
+		ops = new(c.across().op).Append(nil)
+	}
 	c.park(w, shard, wire.Run, nil, ops)
 	return c.finishWait(w, c.wait(w))
 }

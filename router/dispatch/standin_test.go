@@ -84,12 +84,12 @@ func TestStandInIsGivenUpIfTheOldShardStaysSilent(t *testing.T) {
 func TestUnblockIsNotLostInASlotMove(t *testing.T) {
 	t.Parallel()
 	c := startWaiting(t)
-	d := c.dispatcher
-	d.mu.Lock()
-	d.deliver(d.lane(1), wire.Event{Kind: wire.Moved, ID: 1})
-	c.notify(notice{Event: wire.Event{Kind: unblocked}}, true)
-	d.mu.Unlock()
-	c.answer(2, wire.Run, 2, wire.Event{Kind: wire.Parked, N: oldTicket})
+	c.hear(1, wire.Event{Kind: wire.Moved, ID: 1})
+	c.awaitRequest(2, wire.Run, 2)
+	if !c.Unblock(false) {
+		t.Error("the client does not count as blocked")
+	}
+	c.hear(2, wire.Event{Kind: wire.Parked, ID: 2, N: oldTicket})
 	c.answer(2, wire.Cancel, 2, wire.Event{Kind: wire.Cancelled})
 	if got := <-c.reply; got != "*-1\r\n" {
 		t.Errorf("got %q, want a null", got)

@@ -120,6 +120,22 @@ func TestWaiterKeepsItsPlaceThroughMovesThatItsRouterMissed(t *testing.T) {
 	second.Want(`["%s" "y"]`, q)
 }
 
+func TestStreamReadsMissNoEntryWhileSlotsMove(t *testing.T) {
+	t.Parallel()
+	c, n1, router := lateRouter(t)
+	s, idle, conn := c.Key(1, "s"), c.Key(2, "idle"), n1.Connect()
+	conn.Do("XADD %s 1-1 f old", s)
+	alone := router.Connect().Send("XREAD BLOCK 0 STREAMS %s $", s)
+	across := router.Connect().Send("XREAD BLOCK 0 STREAMS %s %s $ $", idle, s)
+	router.WaitBlocked(2)
+	moveKey(t, n1, s, 3)
+	conn.Do("XADD %s 2-1 f new", s)
+	router.RestoreSafeguard("map-updates")
+	moveKey(t, n1, c.Key(4, "other"), 1) // for a new map
+	alone.Want(`[["%s" [["2-1" ["f" "new"]]]]]`, s)
+	across.Want(`[["%s" [["2-1" ["f" "new"]]]]]`, s)
+}
+
 func TestStalledMoveIsReportedAndCanBeCalledOff(t *testing.T) {
 	t.Parallel()
 	c := cluster.Start(t, cluster.Options{Nodes: 1, Args: []string{"--max-memory", "8mb"}})
