@@ -252,9 +252,9 @@ func (b *bench) plan(client, commands string, more []byte, tried bool) {
 
 func (b *bench) doClient(client, line string) {
 	verb, rest, _ := strings.Cut(line, " ")
-	follow := map[string]wire.Verb{"accept": wire.Accept, "renew": wire.Renew, "cancel": wire.Cancel}
+	follow := map[string]wire.Verb{"accept": wire.Accept, "renew": wire.Renew, "cancel": wire.Cancel, "give-up": wire.GiveUp}
 	switch verb {
-	case "accept", "renew", "cancel":
+	case "accept", "renew", "cancel", "give-up":
 		b.request(client, wire.Request{Verb: follow[verb], ID: b.runs[client]})
 	case "wrote":
 		b.request(client, wire.Request{Verb: wire.Confirm, ID: b.runs[client], N: b.number(rest)})

@@ -190,6 +190,10 @@ func (s *Shard) applyBatch(body []byte) {
 			}
 		case wire.Cancel:
 			s.cancel(sess, req.ID)
+		case wire.GiveUp:
+			if w := sess.waiters[req.ID]; w == nil || w.accepted {
+				s.cancel(sess, req.ID)
+			}
 		default:
 			if !s.run(sess, req) {
 				req.Ops = bulk.Append(nil, req.Ops)

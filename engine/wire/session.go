@@ -81,12 +81,15 @@ const (
 	// Watch parks one op without running it, to be Offered an element when its
 	// turn comes. N is a ticket to park under, or 0.
 	Watch
-	// Accept runs an Offered op. It ends in Done or Empty.
+	// Accept runs an Offered op. It ends in Done, unless it is Parked again.
 	Accept
 	// Renew gives an offer back and asks for the next.
 	Renew
 	// Cancel withdraws a run that is parked or queued behind a hold.
 	Cancel
+	// GiveUp is Cancel for a run that is held up. One that has come free and parked
+	// meanwhile keeps its place.
+	GiveUp
 	// Confirm says that the replies with an index below N reached the client.
 	// What the run's other replies popped goes back.
 	Confirm

@@ -13,7 +13,7 @@ const (
 	refused wire.EventKind = 128 + iota
 	// uncertain: it may have run, or may yet.
 	uncertain
-	// lost: the waiter is gone, as with its session, and must park again.
+	// lost: the waiter went with its session, and must park again.
 	lost
 	// complete: a transaction has all its replies.
 	complete

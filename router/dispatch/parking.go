@@ -145,9 +145,6 @@ func (c *Client) wait(w *parking) notice {
 		default:
 			w.posts[i].open = false
 			if !cancelling {
-				if n.Kind == wire.Cancelled && w.posts[i].parked { // it was free just as it was given up
-					n.Kind = lost
-				}
 				return n
 			}
 			if n.Kind != wire.Cancelled {

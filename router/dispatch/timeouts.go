@@ -158,9 +158,8 @@ func (d *Dispatcher) time(c *call) {
 	// The shard has the run but has not run it: its key is held, or is offered to
 	// a waiter. Taking it back makes the refusal certain.
 	if c.kind == runCall && c.sent && c.lane.applied >= c.batch && !c.cancelling {
-		if c.held++; c.held >= downTicks {
-			c.cancelling = true
-			c.lane.cancel(c.id, true)
+		if c.held++; c.held == downTicks {
+			c.lane.post(request{Request: wire.Request{Verb: wire.GiveUp, ID: c.id}}, true)
 		}
 	}
 }
