@@ -18,8 +18,12 @@ import (
 	"quolist/node/load"
 )
 
-// benchWarmup lets connections and backlogs settle before a measurement.
-const benchWarmup = 500 * time.Millisecond
+const (
+	// benchWarmup lets connections and backlogs settle before a measurement.
+	benchWarmup = 500 * time.Millisecond
+	// benchRoom is the memory that each node must have to spare.
+	benchRoom = 2 * load.GuestBytes
+)
 
 var defaultWorkloads = []string{"push-1", "push-50", "push-50x64", "safe-queues"}
 
@@ -82,20 +86,32 @@ func (a *app) benchCommand() *cobra.Command {
 	return cmd
 }
 
-// benchAddrs returns the addresses over which to deal out the connections.
+// benchAddrs returns the addresses over which to deal out the connections, if the
+// cluster has room for the benchmark's data.
 func (a *app) benchAddrs(ctx context.Context, direct bool) (addrs []string, err error) {
+	status, err := a.client.Status(ctx)
+	if _, refused := errors.AsType[replyError](err); err != nil && (!refused || !direct) { // --direct needs no admin
+		return nil, err
+	}
+	for _, node := range status.Nodes {
+		if node.MaxMemory > 0 && node.MaxMemory-node.UsedMemory < benchRoom {
+			return nil, fmt.Errorf("node %s is within %s of its memory limit, so other clients could get OOM; nothing was sent",
+				printable(node.Name), size(benchRoom))
+		}
+	}
 	if direct {
 		return []string{a.client.Addr}, nil
-	}
-	status, err := a.client.Status(ctx)
-	if err != nil {
-		return nil, err
 	}
 	for _, node := range status.Nodes {
 		if !node.Up || node.State != cluster.Active {
 			continue
 		}
-		if _, err := (Client{node.ClientAddr, a.client.Login}).within(ctx, replyTimeout, []string{"STATUS"}); err != nil {
+		// Through a tunnel, the address that a node advertises can be another cluster's.
+		its, err := Client{node.ClientAddr, a.client.Login}.Status(ctx)
+		if err == nil && its.Cluster != status.Cluster {
+			err = fmt.Errorf("another cluster answers at %s", printable(node.ClientAddr))
+		}
+		if err != nil {
 			return nil, fmt.Errorf("node %s: %w; --direct uses only --addr", printable(node.Name), err)
 		}
 		addrs = append(addrs, node.ClientAddr)

@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	// guestBytes is about the most that a guest's pushes keep in the queues when
+	// GuestBytes is about the most that a guest's pushes keep in the queues when
 	// nothing pops them.
-	guestBytes = 32 << 20
+	GuestBytes = 32 << 20
 
 	settleTimeout = 3 * time.Second
 	deleteTimeout = 10 * time.Second

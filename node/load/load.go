@@ -11,6 +11,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -63,11 +64,11 @@ type run struct {
 	workers    sync.WaitGroup
 	count      atomic.Int64
 	unfinished atomic.Int64 // producers that have not ended, and batches on a backlog
-	lost       atomic.Bool  // a connection broke while the run had it open
+	lost       atomic.Bool  // a command may have an effect that its reply did not tell
 
-	measuring atomic.Bool
-	from, to  time.Time // the measured time; from is set before measuring is
-	latencies *histogram
+	begun, over atomic.Bool // the measured time
+	from, to    time.Time   // its bounds; from is set before begun is
+	latencies   *histogram
 }
 
 var errFinished = errors.New("finished")
@@ -113,7 +114,8 @@ func (r *run) repeat(ctx context.Context, step func() (int, error)) {
 	for ctx.Err() == nil {
 		n, err := step()
 		if err != nil {
-			if _, refused := errors.AsType[replyError](err); !refused && ctx.Err() == nil {
+			reply, answered := errors.AsType[replyError](err)
+			if !answered && ctx.Err() == nil || strings.HasPrefix(string(reply), "UNCERTAIN") {
 				r.lost.Store(true)
 			}
 			r.stop(err)
@@ -125,7 +127,7 @@ func (r *run) repeat(ctx context.Context, step func() (int, error)) {
 
 // observe adds the time since began to h, if that is within the measured time.
 func (r *run) observe(h *histogram, began time.Time) {
-	if r.measuring.Load() && !began.Before(r.from) {
+	if r.begun.Load() && !r.over.Load() && !began.Before(r.from) {
 		h.add(time.Since(began))
 	}
 }
@@ -141,14 +143,14 @@ func (r *run) measure() (Result, error) {
 	}
 	wakeup.Sleep(r.active, r.Warmup)
 	before := mark(&r.from)
-	r.measuring.Store(true)
+	r.begun.Store(true)
 	if r.During == nil {
 		wakeup.Sleep(r.active, r.Duration)
 	} else if err := r.During(); err != nil {
 		r.stop(err)
 	}
 	after := mark(&r.to)
-	r.measuring.Store(false)
+	r.over.Store(true)
 	r.stop(errFinished)
 	if r.Guest {
 		r.settle()

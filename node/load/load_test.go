@@ -72,6 +72,18 @@ func TestErrorReplyEndsTheRun(t *testing.T) {
 	}
 }
 
+func TestStallThatOutlastsTheRunIsInItsLatency(t *testing.T) {
+	addr := redisref.Start(t)
+	c := client.Connect(t, addr)
+	c.Do("CLIENT PAUSE 60000 WRITE")
+	options := brief(addr)
+	options.Mark = func() { c.WaitBlocked(2) }
+	result, err := Run(t.Context(), Push(2, 1, 10, 2), options)
+	if err != nil || result.Count != 0 || result.Latency.P50 < options.Duration*9/10 {
+		t.Errorf("got %+v, %v; want no pushes and a latency of about %v", result, err, options.Duration)
+	}
+}
+
 func TestOpenLoopChargesAStallToEveryPush(t *testing.T) {
 	addr := redisref.Start(t)
 	client.Connect(t, addr).Do("CLIENT PAUSE 60000 WRITE")
@@ -127,12 +139,12 @@ func TestGuestLeavesNoKeys(t *testing.T) {
 
 func TestGuestPushesStayWithinTheirBound(t *testing.T) {
 	const size = 64 << 10
-	addr := redisref.Start(t, "--maxmemory", strconv.Itoa(2*guestBytes))
+	addr := redisref.Start(t, "--maxmemory", strconv.Itoa(2*GuestBytes))
 	options := Options{Addrs: []string{addr}, Guest: true}
 	options.During = func() error {
 		proc.Eventually(t, "more pushes than the server could keep", func() error {
 			info, err := client.Info(addr, "stats")
-			if received, _ := strconv.Atoi(info["total_net_input_bytes"]); err == nil && received < 4*guestBytes {
+			if received, _ := strconv.Atoi(info["total_net_input_bytes"]); err == nil && received < 4*GuestBytes {
 				return fmt.Errorf("it has received %d bytes", received)
 			}
 			return err

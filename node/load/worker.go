@@ -22,10 +22,15 @@ type worker struct {
 	random *rand.Rand
 }
 
-// timed is exchange, with its latency recorded.
+// timed is exchange, with its latency recorded if any of it falls in the measured
+// time. Otherwise a stall at either end of that time would not show.
 func (w *worker) timed() (int, error) {
-	defer w.run.observe(w.run.latencies, time.Now())
-	return w.exchange()
+	began, late := time.Now(), w.run.over.Load()
+	n, err := w.exchange()
+	if !late && w.run.begun.Load() {
+		w.run.latencies.add(time.Since(began))
+	}
+	return n, err
 }
 
 // admit waits for room in the backlog and leaves a ticket there.

@@ -49,7 +49,7 @@ func (w *worker) job() string {
 // one of the given number of queues.
 func Push(connections, depth, size, queueCount int) Workload {
 	value := strings.Repeat("x", size)
-	batchesKept := max(guestBytes/(connections*depth*size), 1)
+	batchesKept := max(GuestBytes/(connections*depth*size), 1)
 	return Workload{
 		producers: connections, lanes: queueCount,
 		keys: queuesOf(queueCount),

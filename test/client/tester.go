@@ -91,3 +91,14 @@ func (c *Tester) Pipeline(commands ...[]string) []Reply {
 	}
 	return replies
 }
+
+// WaitBlocked returns once the server counts n blocked clients.
+func (c *Tester) WaitBlocked(n int) {
+	c.t.Helper()
+	proc.Eventually(c.t, fmt.Sprintf("%d blocked clients", n), func() error {
+		if info := c.Do("INFO clients").Text; !strings.Contains(info, fmt.Sprintf("blocked_clients:%d\r", n)) {
+			return fmt.Errorf("INFO says %q", info)
+		}
+		return nil
+	})
+}

@@ -98,3 +98,16 @@ func TestBenchLogsInAtTheGivenAddress(t *testing.T) {
 		t.Errorf("got %+v, want one result from %s", results, router.Addr)
 	}
 }
+
+func TestBenchRefusesToHarmOthers(t *testing.T) {
+	small := cluster.Start(t, cluster.Options{Nodes: 1, Args: []string{"--max-memory", "48mb"}}).Nodes[0]
+	for _, args := range [][]string{{"bench"}, {"bench", "--direct"}} {
+		if out, exit := small.Ctl(args...); exit != 1 || !strings.Contains(out, "memory limit") {
+			t.Errorf("%s with little memory: exit %d:\n%s", args, exit, out)
+		}
+	}
+	tunnelled := cluster.Start(t, cluster.Options{Nodes: 1, Args: []string{"--advertise", small.Addr}}).Nodes[0]
+	if out, exit := tunnelled.Ctl("bench"); exit != 1 || !strings.Contains(out, "another cluster") {
+		t.Errorf("with another cluster at the advertised address: exit %d:\n%s", exit, out)
+	}
+}
