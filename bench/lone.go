@@ -10,7 +10,6 @@ import (
 
 	"quolist/raft/vfs"
 	"quolist/test/client"
-	"quolist/test/proc"
 )
 
 // route is where a lone client connects.
@@ -65,12 +64,7 @@ func (p route) handOver(l *lab) sample {
 	producer, consumer := connect(), connect()
 	return typical(l, func() time.Duration {
 		consumer.Send("BLPOP queue 0")
-		proc.Eventually(l, "the consumer to block", func() error {
-			if info := producer.Do("INFO clients").Text; !strings.Contains(info, "blocked_clients:1\r") {
-				return fmt.Errorf("INFO says %q", info)
-			}
-			return nil
-		})
+		producer.WaitBlocked(1)
 		succeed(l, producer.Do("INCR {queue}:barrier")) // follows the waiter through the shard's log
 		began := time.Now()
 		producer.Send("RPUSH queue %s", element)

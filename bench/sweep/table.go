@@ -178,9 +178,9 @@ func policies() []job {
 		overdue    = "QPOLICY SET *working RECLAIM-AFTER 1"
 	)
 	return family(job{name: "policy", own: true},
-		job{name: "delay", fill: "QPUSH $a RIGHT DELAY 3600000 ELEMENTS [$v]", run: "QPUSH $a RIGHT DELAY 1000$r ELEMENTS $v"},
+		job{name: "delay", size: 300, needs: linear, once: true, fill: "QPUSH $a RIGHT DELAY 3600000 ELEMENTS [$v]", run: "[QPUSH $a RIGHT DELAY 10000$i ELEMENTS $v]"},
 		job{name: "come-due", needs: linear, once: true, run: "QPUSH $a RIGHT DELAY 1 ELEMENTS [$v]", until: "LLEN $a"},
-		job{name: "dedupe", fill: "[QPUSH $a RIGHT ID $i ELEMENTS x]", run: "QPUSH $a RIGHT ID $r ELEMENTS x; QPUSH $a RIGHT ID new$u ELEMENTS x"},
+		job{name: "dedupe", size: 300, needs: linear, once: true, run: "[QPUSH $a RIGHT ID $i ELEMENTS x]; [QPUSH $a RIGHT ID $i ELEMENTS x]"},
 		job{name: "cap", fill: longList + "; QPOLICY SET $a MAX-LENGTH $n", run: "RPUSH $a $v", refusal: "QFULL"},
 		job{name: "many-policies", size: 5, fill: "[QPOLICY SET queue$i:* MAX-LENGTH 1]; RPUSH $a $v", run: "RPUSH $a $v; LPOP $a"},
 		job{name: "take-ack", fill: near, run: "RPUSH $a new; LMOVE $a {$a}working LEFT LEFT; LREM {$a}working 1 new"},

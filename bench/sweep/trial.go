@@ -2,13 +2,11 @@ package main
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -150,13 +148,7 @@ func (x *trial) park() {
 		x.hear()
 		return
 	}
-	proc.Eventually(x.t, "the clients to block", func() error {
-		info, err := client.Info(x.addr, "clients")
-		if blocked := info["blocked_clients"]; err == nil && blocked != strconv.Itoa(x.n) {
-			err = fmt.Errorf("%s of %d are blocked", blocked, x.n)
-		}
-		return err
-	})
+	x.conn.WaitBlocked(x.n)
 	// A router counts a client as blocked before its shards do. This passes through them all.
 	x.conn.Pipeline(x.round("FLUSHDB", 1)...)
 }

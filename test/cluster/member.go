@@ -82,13 +82,9 @@ func (m *Member) Connect() *client.Tester {
 // WaitBlocked waits until exactly n of this process's clients are blocked.
 func (m *Member) WaitBlocked(n int) {
 	m.cluster.t.Helper()
-	proc.Eventually(m.cluster.t, fmt.Sprintf("%d blocked clients on %s", n, m.Name), func() error {
-		info, err := client.Info(m.Addr, "clients")
-		if blocked := info["blocked_clients"]; err == nil && blocked != strconv.Itoa(n) {
-			return fmt.Errorf("blocked_clients is %q", blocked)
-		}
-		return err
-	})
+	c := m.Connect()
+	defer c.Conn.Close()
+	c.WaitBlocked(n)
 }
 
 // Running reports whether the process exists, frozen or not.

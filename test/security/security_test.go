@@ -3,7 +3,6 @@ package security
 import (
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -70,13 +69,7 @@ func (s site) user(t *testing.T, name, rules string) *client.Tester {
 
 func (s site) waitBlocked(t *testing.T, n int) {
 	t.Helper()
-	watcher := s.Login(t, s.router, "default", secure.Password)
-	proc.Eventually(t, "blocked clients", func() error {
-		if info := watcher.Do("INFO clients").Text; !strings.Contains(info, fmt.Sprintf("blocked_clients:%d\r", n)) {
-			return errors.New(info)
-		}
-		return nil
-	})
+	s.Login(t, s.router, "default", secure.Password).WaitBlocked(n)
 }
 
 func TestSecuredCluster(t *testing.T) {
