@@ -32,7 +32,8 @@ func mapWithOwner(owner slot.Shard) *cluster.Map {
 	return m
 }
 
-func startWaiting(t *testing.T) waitingClient {
+// startPopping returns before the BLPOP has parked.
+func startPopping(t *testing.T) waitingClient {
 	log, view := slog.New(slog.DiscardHandler), new(cluster.View)
 	view.Publish(mapWithOwner(1))
 	d := New(Config{Mesh: linktest.NewNetwork(t, "self").NewMesh(link.Config{Self: "self", Log: log}), View: view, Log: log})
@@ -43,9 +44,15 @@ func startWaiting(t *testing.T) waitingClient {
 		replies, _ := c.Next()
 		c.reply <- string(bytes.Join(replies, nil))
 	}()
-	c.answer(1, wire.Run, 1, wire.Event{Kind: wire.Parked, N: oldTicket})
+	c.awaitRequest(1, wire.Run, 1)
+	return c
+}
+
+func startWaiting(t *testing.T) waitingClient {
+	c := startPopping(t)
+	c.hear(1, wire.Event{Kind: wire.Parked, ID: 1, N: oldTicket})
 	proc.Until(t, "the client to be blocked", c.Blocked)
-	view.Publish(mapWithOwner(2))
+	c.dispatcher.config.View.Publish(mapWithOwner(2))
 	return c
 }
 
