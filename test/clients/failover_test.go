@@ -39,7 +39,7 @@ func TestJobsWhileNodesDie(t *testing.T) {
 	for _, sw := range []software{celery, sidekiq} {
 		t.Run(sw.name, func(t *testing.T) {
 			s := newSite(t, cluster.Options{Routers: 1})
-			for job, runs := range s.runJobsWhileNodesDie(sw, s.url(s.Routers[0])) {
+			for job, runs := range s.runJobsWhileNodesDie(sw, s.url(s.Routers[0]), "submit") {
 				if runs != 1 {
 					t.Errorf("job %d ran %d times", job, runs)
 				}
@@ -52,19 +52,19 @@ func TestJobsWhileNodesDie(t *testing.T) {
 // the cluster puts back a pop that the dead router had not confirmed.
 func TestJobsWhileOwnRouterDies(t *testing.T) {
 	s := newSite(t, cluster.Options{})
-	s.runJobsWhileNodesDie(sidekiq, s.sentinels())
+	s.runJobsWhileNodesDie(sidekiq, s.sentinels(), "submit_until_answered")
 }
 
 // runJobsWhileNodesDie runs 2,000 jobs, killing each node in turn while jobs are
 // being queued and run. It fails if one is missing, and returns how often each ran.
-func (s *site) runJobsWhileNodesDie(sw software, setting string) map[int]int {
+func (s *site) runJobsWhileNodesDie(sw software, setting, submit string) map[int]int {
 	s.t.Helper()
 	const (
 		jobs, kills = 2000, 4
 		batch       = jobs / kills
 	)
 	worker := s.run(sw, setting, "work")
-	producer := s.run(sw, setting, "submit")
+	producer := s.run(sw, setting, submit)
 	for kill := range kills {
 		// Holding back the end of the batch keeps the jobs from outrunning the kill.
 		first, held, end := kill*batch, kill*batch+batch*4/5, (kill+1)*batch

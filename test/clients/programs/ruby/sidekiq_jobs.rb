@@ -42,6 +42,16 @@ def submit
   $stdin.each_line { |line| Plain.perform_async(line.to_i) }
 end
 
+# For a producer whose own node may die. redis-rb resends a pipeline only if it has read
+# none of its replies, and Sidekiq's push is a pipeline of two commands.
+def submit_until_answered
+  $stdin.each_line do |line|
+    Plain.perform_async(line.to_i)
+  rescue Redis::ConnectionError
+    retry
+  end
+end
+
 def check
   Flaky.perform_async
   sleep 0.05 until Sidekiq.redis { |redis| redis.get("attempts") } == "2"
