@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// chunkSize is where a chunk of small elements counts as full. Go's allocator puts
-	// six buffers of this size in a span, but gives each of 8 KiB a span of its own
-	// to set up, mark and sweep.
-	chunkSize = 9472
+	// chunkSize is where a chunk of small elements counts as full. Go's allocator gives a
+	// buffer of this size a span of its own, so one that lives long pins no dead ones.
+	// Half the size would mean twice the spans to set up, mark and sweep.
+	chunkSize = 16 << 10
 	// maxPacked is the longest element that shares a chunk with others.
 	maxPacked = chunkSize - 4
 	// A chunk outgrows chunkSize until it has minEntries entries, and then

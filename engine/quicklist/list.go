@@ -1,4 +1,4 @@
-// Package quicklist is a list of byte strings, packed into chunks of about 9 KB.
+// Package quicklist is a list of byte strings, packed into chunks of about 16 KiB.
 //
 // A list is a head chunk, a counted tree of chunks, and a tail chunk. A short
 // list is its head alone. Pushes and pops work on the head and tail, and reach
