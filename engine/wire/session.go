@@ -87,12 +87,12 @@ const (
 	Renew
 	// Cancel withdraws a run that is parked or queued behind a hold.
 	Cancel
-	// GiveUp is Cancel for a run that is held up. One that has come free and parked
-	// meanwhile keeps its place.
-	GiveUp
 	// Confirm says that the replies with an index below N reached the client.
 	// What the run's other replies popped goes back.
 	Confirm
+	// GiveUp is Cancel for a run that is held up. One that has come free and parked
+	// meanwhile keeps its place.
+	GiveUp
 )
 
 // Request is one item of a Batch.

@@ -23,7 +23,7 @@ func samples() []Message {
 		&Plan{Time: 1, ServeFrom: 2, Cuts: []Cut{{1, 2, 3}}, Ops: b},
 		&Commit{Term: 1, Control: b, Delivered: plans, Plans: plans, Verdicts: []Verdict{{1, 2, event}}},
 		&Export{ID: epoch, Number: 1, Slots: slots, Held: epoch, Idle: true},
-		&ExportResult{Slots: slots, More: true, Settled: true, Guests: b, Changes: b},
+		&ExportResult{Slots: slots, More: true, Settled: true, Age: 1, Tickets: 2, Guests: b, Changes: b},
 		&Import{ID: epoch, Number: 1, Seal: epoch, Changes: b},
 		&Change{Key: key, Payload: b, Last: true, ExpireAt: 1}, &Change{Op: b, Time: 1, Seed: 2},
 	}
@@ -83,4 +83,27 @@ func FuzzDecode(f *testing.F) {
 			}
 		}
 	})
+}
+
+// Logs and snapshots hold these numbers, so a new constant goes after the others.
+func TestStoredNumbersStay(t *testing.T) {
+	countsFromOne(t, Run, Probe, Watch, Accept, Renew, Cancel, Confirm, GiveUp)
+	countsFromOne(t, ItemBatch, ItemAttach, ItemDetach, ItemEnd, ItemSweep, ItemStep, ItemStage,
+		ItemCommit, ItemControl, ItemMark, ItemImport, ItemDue)
+	countsFromOne(t, Done, Parked, Offered, Empty, Cancelled, Moved,
+		NeedsLog, Planned, Refused, Published, StoodIn)
+	for bit, flag := range []OpFlags{RESP3, Begin, Joined, Atomic, Silent, Streak, Repeated} {
+		if flag != 1<<bit {
+			t.Errorf("the flag stored as %d is now %d", 1<<bit, flag)
+		}
+	}
+}
+
+func countsFromOne[T ~uint8](t *testing.T, constants ...T) {
+	t.Helper()
+	for i, constant := range constants {
+		if int(constant) != i+1 {
+			t.Errorf("the %T stored as %d is now %d", constant, i+1, constant)
+		}
+	}
 }
