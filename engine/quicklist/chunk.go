@@ -13,7 +13,8 @@ const (
 	// buffer of this size a span of its own, so one that lives long pins no dead ones.
 	// Half the size would mean twice the spans to set up, mark and sweep.
 	chunkSize = 16 << 10
-	// maxPacked is the longest element that shares a chunk with others.
+	// maxPacked is the longest element that shares a chunk with others. Its length
+	// must fit the 14 bits of putEntry.
 	maxPacked = chunkSize - 4
 	// A chunk outgrows chunkSize until it has minEntries entries, and then
 	// fills its buffer with at most maxEntries. Otherwise the room left over
