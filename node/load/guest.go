@@ -26,6 +26,9 @@ func (r *run) settle() {
 	for r.unfinished.Load() > 0 && time.Now().Before(deadline) {
 		time.Sleep(5 * time.Millisecond)
 	}
+	if r.unfinished.Load() > 0 {
+		r.lost.Store(true)
+	}
 }
 
 // leave deletes a guest's keys, by name, so its cost does not grow with the
@@ -37,7 +40,7 @@ func (r *run) leave(w Workload) error {
 		keys = append(keys, w.made(keys)...)
 	}
 	err := r.deleteAnywhere(keys)
-	if r.lost.Load() || r.unfinished.Load() > 0 {
+	if r.lost.Load() {
 		time.Sleep(stragglerWait)
 		err = r.deleteAnywhere(keys)
 	}
