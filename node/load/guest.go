@@ -23,11 +23,12 @@ const (
 // A push or pop that is cut off could bring a key back after its deletion.
 func (r *run) settle() {
 	deadline := time.Now().Add(settleTimeout)
-	for r.unfinished.Load() > 0 && time.Now().Before(deadline) {
+	for r.unfinished.Load() > 0 {
+		if time.Now().After(deadline) {
+			r.lost.Store(true)
+			return
+		}
 		time.Sleep(5 * time.Millisecond)
-	}
-	if r.unfinished.Load() > 0 {
-		r.lost.Store(true)
 	}
 }
 

@@ -14,13 +14,15 @@ import (
 
 func TestGuestDeletesAgainIfAPushMayYetRun(t *testing.T) {
 	for name, test := range map[string]struct {
-		reply   string // to a push
+		reply   string        // to a push
+		life    time.Duration // of a connection
 		deletes int32
 	}{
-		"acknowledged": {":1\r\n", 1},
-		"refused":      {"-CLUSTERDOWN no majority\r\n", 1},
-		"uncertain":    {"-UNCERTAIN it may have run\r\n", 2},
-		"unanswered":   {"", 2},
+		"acknowledged":          {":1\r\n", time.Hour, 1},
+		"refused":               {"-CLUSTERDOWN no majority\r\n", time.Hour, 1},
+		"uncertain":             {"-UNCERTAIN it may have run\r\n", time.Hour, 2},
+		"unanswered":            {"", time.Hour, 2},
+		"cut off after the end": {"", time.Second, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -48,6 +50,7 @@ func TestGuestDeletesAgainIfAPushMayYetRun(t *testing.T) {
 				options.Dial = func(context.Context, string) (net.Conn, error) {
 					near, far := net.Pipe()
 					go serve(far)
+					time.AfterFunc(test.life, func() { far.Close() })
 					return near, nil
 				}
 				_, err := Run(t.Context(), Push(1, 1, 10, 1), options)

@@ -115,7 +115,8 @@ func (r *run) repeat(ctx context.Context, step func() (int, error)) {
 		n, err := step()
 		if err != nil {
 			reply, answered := errors.AsType[replyError](err)
-			if !answered && ctx.Err() == nil || strings.HasPrefix(string(reply), "UNCERTAIN") {
+			ownDoing := r.open.Err() != nil || errors.Is(err, r.active.Err())
+			if !answered && !ownDoing || strings.HasPrefix(string(reply), "UNCERTAIN") {
 				r.lost.Store(true)
 			}
 			r.stop(err)
