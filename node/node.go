@@ -92,7 +92,9 @@ func (p *process) openStorage(st *store) error {
 	}
 	s := &storage{store: st, host: host, commits: commits, guard: memory.NewGuard(p.mesh, p.view, p.log)}
 	s.server = shard.NewServer(shard.Config{Mesh: p.mesh, View: p.view, Full: s.guard.Full, Log: p.log})
-	s.groups = p.control.Host(control.HostConfig{Host: host, Server: s.server, Version: p.version, MaxMemory: p.config.MaxMemory})
+	s.groups = p.control.Host(control.HostConfig{
+		Host: host, Server: s.server, Version: p.version, MaxMemory: p.config.MaxMemory, AtLimit: s.guard.AtLimit,
+	})
 	p.storage = s
 	return nil
 }

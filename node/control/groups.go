@@ -23,6 +23,7 @@ type HostConfig struct {
 	Server    *shard.Server
 	Version   string
 	MaxMemory int64
+	AtLimit   func() bool // whether the memory limit is being enforced
 }
 
 // Groups are the replicas that one node runs.
@@ -154,7 +155,7 @@ func (gs *Groups) Snapshot() error {
 }
 
 func (gs *Groups) report(context.Context, struct{}) (report, error) {
-	r := report{Version: gs.Version, MaxMemory: gs.MaxMemory, Groups: map[slot.Shard]groupReport{}}
+	r := report{Version: gs.Version, MaxMemory: gs.MaxMemory, AtLimit: gs.AtLimit(), Groups: map[slot.Shard]groupReport{}}
 	if why := gs.stalled.Load(); why != nil {
 		r.ReshardStalled = *why
 	}

@@ -16,6 +16,7 @@ import (
 type report struct {
 	Version   string
 	MaxMemory int64
+	AtLimit   bool
 	Unfit     string // why it should not lead
 	Groups    map[slot.Shard]groupReport
 
@@ -74,7 +75,7 @@ func (s survey) status(m *cluster.Map) cluster.Status {
 			status.Problems = append(status.Problems, fmt.Sprintf("node %s does not answer at %s", n.Name, n.PeerAddr))
 		case !s.fit(n.ID):
 			status.Problems = append(status.Problems, fmt.Sprintf("node %s: %s", n.Name, s[n.ID].Unfit))
-		case node.MaxMemory > 0 && node.UsedMemory >= node.MaxMemory:
+		case s[n.ID].AtLimit:
 			status.Problems = append(status.Problems, fmt.Sprintf("node %s is at its memory limit, so its shards refuse to grow", n.Name))
 		}
 	}

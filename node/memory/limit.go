@@ -53,7 +53,7 @@ func NewGuard(mesh *link.Mesh, view *cluster.View, log *slog.Logger) *Guard {
 	mesh.Watch(func(c *link.Conn, up bool) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		if up && g.isFull(mesh.Self()) {
+		if up && g.AtLimit() {
 			c.Send(cluster.KindFull, []byte{1})
 		} else if !up && (*g.full.Load())[c.Peer()] == c {
 			g.set(c.Peer(), nil, false) // a node that is gone must not stop the others
@@ -66,6 +66,9 @@ func (g *Guard) isFull(id link.ID) bool {
 	_, full := (*g.full.Load())[id]
 	return full
 }
+
+// AtLimit reports whether this node has announced that it is at its limit.
+func (g *Guard) AtLimit() bool { return g.isFull(g.mesh.Self()) }
 
 // set records a node's state, and the link on which it was heard.
 func (g *Guard) set(id link.ID, from *link.Conn, full bool) {
@@ -107,7 +110,7 @@ func (g *Guard) Watch(ctx context.Context, limit int64, used func() int64) {
 			last, interval = now, busyInterval
 		}
 		full := now >= limit
-		if full != g.isFull(g.mesh.Self()) {
+		if full != g.AtLimit() {
 			g.announce(full)
 		}
 		if full && time.Since(warned) > time.Minute {
